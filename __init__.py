@@ -1,0 +1,1 @@
+"""Facewright: edit and swap faces through a 3D head."""

@@ -1,0 +1,1 @@
+"""Errors, control declarations and the host protocol."""

@@ -1,0 +1,1 @@
+"""The photo engine: edits made by moving and re-shading the photo's own pixels."""

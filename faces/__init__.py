@@ -1,0 +1,1 @@
+"""Finding faces, fitting the head, and editing its parameters."""

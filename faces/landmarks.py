@@ -1,0 +1,74 @@
+"""The tracker's 478 landmarks by name. Left and right are the picture's, for an upright face."""
+
+import math
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ..renderers.frames import Frame
+
+MESH_POINTS = 468
+
+# Curves run from the picture's left to its right and share their corners.
+UPPER_LIP_INNER = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308]
+LOWER_LIP_INNER = [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308]
+UPPER_LIP_OUTER = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291]
+LOWER_LIP_OUTER = [61, 146, 91, 181, 84, 17, 314, 405, 321, 375, 291]
+# The two rings between each lip's inner and outer edge.
+UPPER_LIP_BODY = [183, 42, 41, 38, 12, 268, 271, 272, 407, 184, 74, 73, 72, 11, 302, 303, 304, 408]
+LOWER_LIP_BODY = [96, 89, 179, 86, 15, 316, 403, 319, 325, 77, 90, 180, 85, 16, 315, 404, 320, 307]
+LIP_CORNER_BODY = [62, 76, 292, 306]
+
+# Clockwise from the top of the forehead.
+OVAL = [
+    *(10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377),
+    *(152, 148, 176, 149, 150, 136, 172, 58, 132, 93, 234, 127, 162, 21, 54, 103, 67, 109),
+]
+NOSE = [168, 417, 465, 343, 437, 420, 279, 358, 327, 326, 2, 97, 98, 129, 49, 198, 217, 114, 245, 193]
+BROWS = ([70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 285, 295, 282, 283, 276])
+CHIN, FOREHEAD, NOSE_TIP, NOSE_BASE = 152, 10, 1, 2
+
+
+@dataclass(frozen=True)
+class Eye:
+    """Lid curves from the picture's left to its right, and the iris: its centre, then four rim points."""
+
+    upper: list[int]
+    lower: list[int]
+    iris: list[int]
+
+
+EYES = (
+    Eye(
+        [33, 246, 161, 160, 159, 158, 157, 173, 133],
+        [33, 7, 163, 144, 145, 153, 154, 155, 133],
+        [468, 469, 470, 471, 472],
+    ),
+    Eye(
+        [362, 398, 384, 385, 386, 387, 388, 466, 263],
+        [362, 382, 381, 380, 374, 373, 390, 249, 263],
+        [473, 474, 475, 476, 477],
+    ),
+)
+
+
+def ring(upper: list[int], lower: list[int]) -> list[int]:
+    """Two curves with shared corners as one closed outline."""
+    return upper + lower[-2:0:-1]
+
+
+def eye_span(landmarks: Tensor) -> float:
+    """Between the outer eye corners, depth included so that a turn does not shorten it."""
+    return float((landmarks[263] - landmarks[33]).norm())
+
+
+def slant(left: Tensor, right: Tensor) -> float:
+    """The clockwise angle of the line between two points, in radians."""
+    return math.atan2(float(right[1] - left[1]), float(right[0] - left[0]))
+
+
+def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
+    """An upright square about the middle of the face, `spans` eye spans wide."""
+    outline = landmarks[OVAL, :2]
+    centre = (outline.amin(0) + outline.amax(0)) / 2
+    return Frame.square(centre, spans * eye_span(landmarks), slant(landmarks[33], landmarks[263]), size)

@@ -1,0 +1,1 @@
+"""Rasterising, shading, warping and blending, on plain tensors."""
