@@ -1,27 +1,30 @@
 """Detection, dense landmarks and irises, with Google's MediaPipe models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from ..renderers.frames import Frame, crop, pixel_grid
-from .landmarks import EYES, MESH_POINTS, OVAL, slant
+from ..renderers.frames import Frame, crop, pixel_grid, sample
+from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
 
 Model = Callable[[Tensor], list[Tensor]]
-"""Takes one `[3, H, W]` picture; returns the network's flat outputs, largest first."""
+"""Takes one `[3, H, W]` picture; returns the network's flat outputs."""
 
 MIN_DETECTION, MIN_PRESENCE = 0.35, 0.6
-MESH_SIZE, IRIS_SIZE = 192, 64
+MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
 
 
 @dataclass(frozen=True)
 class Tracker:
     near_detector: Model
     far_detector: Model
-    mesh: Model
-    iris: Model
+    matte: Model
+    trunk: Model
+    lips: Model
+    left_eye: Model
+    right_eye: Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,48 +75,43 @@ def _detect(
     proposals = []
     for score, box, anchor in zip(scores[keep], boxes.view(-1, 8, 2)[keep], anchors[keep], strict=True):
         centre, side = view.to_picture(box[0] + anchor), 1.5 * float(box[1].max()) * view.step
-        proposals.append((float(score), Frame.square(centre, side, slant(box[2], box[3]), MESH_SIZE)))
+        proposals.append((float(score), Frame.square(centre, side, slant(box[2], box[3]), CELLS)))
     return proposals
 
 
 def _follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
     """Run the mesh again on its own framing until it settles; None if no face is there."""
     for least in (0.02, MIN_PRESENCE, MIN_PRESENCE):
-        points, presence = tracker.mesh(crop(picture, frame))
-        score = float(presence.sigmoid())
+        view = frame
+        points, features, presence = tracker.trunk(crop(picture, view.resized(MESH_SIZE)))
+        score, mesh = float(presence.sigmoid()), points.view(-1, 3)
         if score < least:
             return None
-        landmarks = _to_picture(points, frame)
-        frame = _mesh_frame(landmarks)
-    return Face(_with_irises(picture, landmarks, tracker.iris), score)
+        level, extent = _surround(view.to_picture(mesh[:, :2]), 33, 263)
+        frame = Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
+    mesh = _attend(mesh, features.view(CELLS, CELLS, -1).permute(2, 0, 1), tracker)
+    return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score)
 
 
-def _to_picture(points: Tensor, frame: Frame) -> Tensor:
-    points = points.view(-1, 3)
-    return torch.cat([frame.to_picture(points[:, :2]), points[:, 2:] * frame.step], 1)
+def _surround(points: Tensor, left: int, right: int) -> tuple[Frame, Tensor]:
+    """Axes in the middle of the points and level with two of them, and 1.5 times their extent along each."""
+    level = Frame((0.0, 0.0), 1.0, slant(points[left], points[right]), 0, 0)
+    low, high = level.from_picture(points).aminmax(dim=0)
+    x, y = level.to_picture((low + high) / 2).tolist()
+    return replace(level, centre=(x, y)), 1.5 * (high - low)
 
 
-def _mesh_frame(landmarks: Tensor) -> Frame:
-    upright = Frame((0.0, 0.0), 1.0, slant(landmarks[33], landmarks[263]), 0, 0)
-    low, high = upright.from_picture(landmarks[:, :2]).aminmax(dim=0)
-    side = 1.5 * float((high - low).max())
-    return Frame.square(upright.to_picture((low + high) / 2), side, upright.angle, MESH_SIZE)
-
-
-def _with_irises(picture: Tensor, mesh: Tensor, model: Model) -> Tensor:
-    """Append both irises, and take the lids from the iris model, which sees them larger."""
+def _attend(mesh: Tensor, features: Tensor, tracker: Tracker) -> Tensor:
+    """Redo the lips and eyes from 16-cell crops of the trunk's features, and append the irises."""
     landmarks = torch.cat([mesh, torch.zeros(10, 3)])
-    for eye, mirrored in zip(EYES, (False, True), strict=True):
-        left, right = mesh[eye.upper[0]], mesh[eye.upper[-1]]
-        side = 2.3 * float((right - left).norm())
-        frame = Frame.square((left + right)[:2] / 2, side, slant(left, right), IRIS_SIZE)
-        view = crop(picture, frame)
-        contour, iris = model(view.flip(-1) if mirrored else view)
-        points = torch.cat([contour.view(-1, 3)[:16], iris.view(-1, 3)])[:, :2]
-        if mirrored:  # the model knows one eye only, and lists each lid from the outer corner
-            points[:, 0] = IRIS_SIZE - points[:, 0]
-        order = -1 if mirrored else 1
-        landmarks[eye.lower[::order] + eye.upper[1:-1][::order] + eye.iris, :2] = frame.to_picture(points)
-        landmarks[eye.iris, 2] = mesh[eye.upper + eye.lower, 2].mean()
-    assert len(landmarks) == MESH_POINTS + 10
+    for head, points, iris, corners in (
+        (tracker.lips, LIP_POINTS, [], (0, 10)),
+        (tracker.left_eye, EYE_POINTS[0], EYES[0].iris, (0, 8)),
+        (tracker.right_eye, EYE_POINTS[1], EYES[1].iris, (8, 0)),
+    ):
+        level, extent = _surround(mesh[points, :2], *corners)
+        cells = level.to_picture((pixel_grid(16, 16) - 8.5) / 16 * extent)
+        found = torch.cat(head(sample(features, cells + 0.5, padding="zeros"))).view(-1, 2)
+        landmarks[points + iris, :2] = level.to_picture((found / 64 - 0.5) * extent)
+        landmarks[iris, 2] = mesh[points[:16], 2].mean()
     return landmarks

@@ -4,14 +4,10 @@ import hashlib
 import subprocess
 import sys
 import tempfile
-import threading
 import zipfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
-
-import torch
-from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..faces.tracker import Tracker
@@ -23,40 +19,25 @@ DOWNLOAD = (
     "pip download --no-deps --only-binary=:all: --implementation cp --python-version 3.11 "
     "--platform manylinux_2_28_x86_64 mediapipe==0.10.21"
 )
-# In the order of Tracker's fields.
 MODELS = {
     "face_detection_short_range.tflite": "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
     "face_detection_full_range_sparse.tflite": (
         "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1"
     ),
-    "face_landmark.tflite": "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
-    "iris_landmark.tflite": "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f",
+    "selfie_segmentation.tflite": "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
+    "face_landmark_with_attention.tflite": "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
 }
-
-
-class LiteModel:
-    """A TFLite network as a function of one picture."""
-
-    def __init__(self, content: bytes) -> None:
-        from ai_edge_litert.interpreter import Interpreter
-
-        self._interpreter = Interpreter(model_content=content)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        outputs = sorted(self._interpreter.get_output_details(), key=lambda output: -output["shape"].prod())
-        self._outputs = [output["index"] for output in outputs]
-        self._lock = threading.Lock()
-
-    def __call__(self, picture: Tensor) -> list[Tensor]:
-        with self._lock:
-            self._interpreter.set_tensor(self._input, picture.permute(1, 2, 0)[None].cpu().numpy())
-            self._interpreter.invoke()
-            return [torch.from_numpy(self._interpreter.get_tensor(i)).flatten() for i in self._outputs]
+# LiteRT lacks the custom operators that crop the attention mesh's features, so the network is cut at them
+# into a trunk and heads for the lips and each eye, and `faces.tracker` does the cropping.
+MESH_PARTS = ((0, (191, 35, 710)), (199, (697,)), (200, (700, 703)), (201, (704, 707)))
 
 
 @cache
 def load_tracker(folders: tuple[Path, ...]) -> Tracker:
-    return Tracker(*(LiteModel(path.read_bytes()) for path in fetch_tracker(folders)))
+    from .tflite import LiteModel, split
+
+    near, far, matte, mesh = (path.read_bytes() for path in fetch_tracker(folders))
+    return Tracker(LiteModel(near), LiteModel(far), LiteModel(matte), *split(mesh, MESH_PARTS))
 
 
 def fetch_tracker(folders: Sequence[Path]) -> list[Path]:
