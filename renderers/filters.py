@@ -1,0 +1,70 @@
+"""Blurring, resizing and hole filling for `[C, H, W]` pictures."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
+    """0 at `low`, easing to 1 at `high`; `high` may be the smaller."""
+    t = ((x - low) / (high - low)).clamp_(0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def resize(picture: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:
+    reduces = size[0] < picture.shape[-2]
+    return F.interpolate(picture[None], size, mode=mode, antialias=reduces)[0]
+
+
+def blur(picture: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur. Wide ones run on a reduced copy, so the cost does not grow with `sigma`."""
+    if sigma < 0.25:
+        return picture
+    reduction = min(int(sigma / 2), *picture.shape[-2:])
+    if reduction > 1:
+        size = tuple(math.ceil(n / reduction) for n in picture.shape[-2:])
+        return resize(blur(resize(picture, size), 0.96 * sigma / reduction), picture.shape[-2:])
+    radius = math.ceil(2.5 * sigma)
+    taps = [math.exp(-0.5 * (i / sigma) ** 2) for i in range(-radius, radius + 1)]
+    picture = F.pad(picture[None], (radius,) * 4, mode="replicate")[0]
+    for axis in (-2, -1):
+        length = picture.shape[axis] - 2 * radius
+        total = picture.narrow(axis, 0, length) * (taps[0] / sum(taps))
+        for offset, tap in enumerate(taps[1:], 1):
+            total.add_(picture.narrow(axis, offset, length), alpha=tap / sum(taps))
+        picture = total
+    return picture
+
+
+def fill(picture: Tensor, weight: Tensor) -> Tensor:
+    """Keep the picture where `weight` (`[1, H, W]`) is 1 and spread it smoothly over the rest (push-pull)."""
+    if max(picture.shape[-2:]) == 1:
+        return picture
+    pooled = F.avg_pool2d(torch.cat([picture * weight, weight])[None], 2, ceil_mode=True)[0]
+    coarse = fill(pooled[:-1] / pooled[-1:].clamp(min=1e-12), (2 * pooled[-1:]).clamp(max=1))
+    return torch.lerp(resize(coarse, picture.shape[-2:]), picture, weight)
+
+
+def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
+    """A blur that reads only where `weight` is, and is filled in from there elsewhere."""
+    blurred = blur(torch.cat([picture * weight, weight]), sigma)
+    return fill(blurred[:-1] / blurred[-1:].clamp(min=1e-6), smoothstep(blurred[-1:], 0.0, 0.2))
+
+
+def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
+    """The weighted mean colour, `[C, 1, 1]`."""
+    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum().clamp(min=1e-6)
+
+
+def grow(mask: Tensor, distance: float) -> Tensor:
+    """Move a mask's edge outwards (inwards if negative) by about `distance` pixels, softening it."""
+    low, high = (0.02, 0.35) if distance > 0 else (0.65, 0.98)
+    return smoothstep(blur(mask, abs(distance)), low, high)
+
+
+def gradient(field: Tensor) -> Tensor:
+    """Slopes of a `[1, H, W]` field along x and y, `[2, H, W]`."""
+    padded = F.pad(field[None], (1, 1, 1, 1), mode="replicate")[0, 0]
+    return torch.stack([padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]]) / 2
