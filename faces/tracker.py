@@ -14,6 +14,7 @@ Model = Callable[[Tensor], list[Tensor]]
 
 MIN_DETECTION, MIN_PRESENCE = 0.35, 0.6
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
+BIAS = 0.07  # in cells: half the disagreement between a picture and its mirror image
 
 
 @dataclass(frozen=True)
@@ -114,4 +115,4 @@ def _attend(mesh: Tensor, features: Tensor, tracker: Tracker) -> Tensor:
         found = torch.cat(head(sample(features, cells + 0.5, padding="zeros"))).view(-1, 2)
         landmarks[points + iris, :2] = level.to_picture((found / 64 - 0.5) * extent)
         landmarks[iris, 2] = mesh[points[:16], 2].mean()
-    return landmarks
+    return landmarks + torch.tensor([BIAS, BIAS, 0.0])

@@ -1,0 +1,30 @@
+"""Lambertian shading under second-order spherical-harmonic light (Ramamoorthi and Hanrahan, 2001).
+
+A light is `[9, 3]`: coefficients of irradiance per colour, in camera axes (x right, y down, z away),
+on the unnormalised basis of `harmonics`. Even white light of strength 1 is 1 in the first row.
+"""
+
+import torch
+from torch import Tensor
+
+
+def harmonics(normals: Tensor) -> Tensor:
+    """`[3, ...]` unit normals as `[9, ...]` basis values."""
+    x, y, z = normals
+    return torch.stack([torch.ones_like(x), x, y, z, x * y, x * z, y * z, x * x - y * y, 3 * z * z - 1])
+
+
+def shade(normals: Tensor, light: Tensor) -> Tensor:
+    """Irradiance, `[3, ...]`."""
+    return torch.tensordot(light.T, harmonics(normals), 1)
+
+
+def even_light() -> Tensor:
+    return torch.cat([torch.ones(1, 3), torch.zeros(8, 3)])
+
+
+def lamp(direction: Tensor, softness: float = 0.0) -> Tensor:
+    """A white lamp in a unit `direction`. Hard, it shades as max(0, n·d); soft, as (1 + n·d) / 2."""
+    norms = torch.tensor([1, 1, 1, 1, 3, 3, 3, 3 / 4, 1 / 4])  # the addition theorem, on this basis
+    bands = torch.tensor([(1 + softness) / 4] + [1 / 2] * 3 + [5 / 16 * (1 - softness)] * 5)
+    return (harmonics(direction) * norms * bands)[:, None].expand(9, 3)
