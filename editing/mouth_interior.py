@@ -136,9 +136,8 @@ def _saturation(colour: Tensor) -> Tensor:
 
 def _enamel(skin: Tensor, lip: Tensor) -> Tensor:
     """The colour of lit front teeth."""
-    level = 1.1 * (0.6 * luminance(skin) + 0.4 * luminance(lip) * 1.2) ** 0.55
-    cast = (skin / luminance(skin)) ** 0.36
-    return level * cast * _tint(skin, 0.99, 1.01, 0.97)
+    cast = (skin / skin[1]) ** _tint(skin, 0.22, 0, 0.3) * (lip / lip[1]) ** _tint(skin, 0, 0, 0.12)
+    return 1.02 * skin[0] ** 0.3 * lip[0] ** 0.38 * cast / luminance(cast)
 
 
 def _texture(grey: Tensor, weight: Tensor) -> tuple[float, float]:
@@ -159,8 +158,9 @@ def _daylight(mouth: _Opening, depth: Tensor | float) -> Tensor:
     under_lip = 1 - 0.4 * torch.exp(-(mouth.below - 0.4).clamp(min=0) / (1.2 * reach))
     over_lip = 1 - 0.12 * torch.exp(-(mouth.above - 0.5).clamp(min=0) / reach)
     slit = 1 - 0.4 * torch.exp(-(mouth.below + mouth.above).clamp(min=0) / (2.5 * reach))
-    corner = 0.12 + 0.88 * smoothstep(mouth.along.abs(), 0.98, 0.62)
-    return under_lip * over_lip * slit * corner / (1 + (depth / 40) ** 2)
+    inward = (1 - mouth.along.abs()).clamp(min=0) * mouth.width / 2
+    corner = 1 - 0.92 * torch.exp(-((inward / (3.5 + 0.16 * depth)) ** 1.5))
+    return under_lip * over_lip * slit * corner / (1 + (depth / 44) ** 2)
 
 
 def _shade(mouth: _Opening, jaws: Jaws, look: _Look) -> Tensor:
@@ -172,7 +172,7 @@ def _shade(mouth: _Opening, jaws: Jaws, look: _Look) -> Tensor:
     flesh = flesh * (0.62 * luminance(look.enamel) / luminance(flesh)) ** 0.7
     top, bottom = (draw_row(mouth.x, mouth.y, jaws.yaw, jaws.pitch, light, d) for d in (None, drop))
     mottle = 1 + 0.012 * _noise(mouth.below.shape[1:], 1.3 * per_mm, gain)
-    overhang = (1 - 0.4 * blur(top.enamel, 0.9 * per_mm)) * (0.8 + 0.08 * min(drop / 8, 1))
+    overhang = 0.9 * (1 - 0.92 * blur(top.enamel, 0.7 * per_mm)) * (1 - 0.3 * blur(top.enamel, 2 * per_mm))
     picture = _cavity(mouth, jaws, flesh, per_mm) * gain
     picture = _over(picture, bottom, mouth, gain * mottle * overhang, flesh, look)
     picture = _over(picture, top, mouth, gain * mottle, flesh, look)
@@ -189,9 +189,9 @@ def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor
     lit = gain * _daylight(mouth, row.depth / cover.clamp(min=1e-3))
     shade, stain = (layer / row.enamel.clamp(min=1e-3) for layer in (row.shade, row.stain))
     shade = (lit * shade).clamp(min=1e-3)
-    enamel = look.enamel * shade * torch.exp(shade.log().clamp(max=0) * _tint(lit, -0.2, 0.08, 0.24))
+    enamel = look.enamel * shade * torch.exp(shade.log().clamp(max=0) * _tint(lit, -0.2, 0.06, 0.2))
     enamel = enamel * torch.exp(-stain * _tint(lit, 0.0, 0.035, 0.11))
-    enamel = enamel + 0.16 * row.gloss * lit**2 * luminance(look.enamel)
+    enamel = enamel + 0.24 * row.gloss * lit**2 * luminance(look.enamel)
     enamel = enamel / (1 + enamel.amax(0) ** 12) ** (1 / 12)
     return behind * (1 - cover) + enamel * row.enamel + flesh * lit ** _tint(lit, 0.8, 1.1, 1.1) * row.gum
 

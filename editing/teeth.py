@@ -12,9 +12,9 @@ from torch import Tensor
 
 from ..renderers.filters import smoothstep
 
-SMILE_ARC = 0.17  # radians by which the biting plane rises towards the back of a level head
+SMILE_ARC = 0.19  # radians by which the biting plane rises towards the back of a level head
 CAMERA, HINGE = 600.0, 110.0  # distances to the lens and to the jaw's joint
-OVERBITE, OVERJET = 1.6, 2.5
+OVERBITE, OVERJET = 0.9, 2.5
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Tooth:
 
 
 UPPER = (
-    Tooth(4.4, 0.6, 0.14, 9.0, 3.0, 10.6, 0.0, (0.9, 1.5), 5.5, 0.01, 0.00),
-    Tooth(11.7, 3.2, 0.55, 7.3, 3.4, 8.8, 0.5, (1.2, 2.0), 3.6, 0.05, 0.15),
-    Tooth(16.6, 8.2, 0.95, 7.9, 6.0, 9.9, -0.5, (2.3, 3.0), 2.0, 0.08, 0.60),
-    Tooth(19.9, 15.0, 1.20, 7.2, 7.4, 8.2, -0.2, (2.4, 3.0), 1.9, 0.10, 0.45),
-    Tooth(22.8, 21.8, 1.25, 6.9, 7.8, 7.2, -0.2, (2.0, 2.6), 2.0, 0.11, 0.50),
-    Tooth(25.4, 30.0, 1.32, 10.2, 9.4, 6.6, -0.3, (1.6, 2.2), 2.6, 0.11, 0.65),
-    Tooth(27.6, 39.5, 1.40, 9.4, 9.4, 6.2, 0.0, (1.6, 2.2), 2.6, 0.10, 0.70),
+    Tooth(4.25, 0.6, 0.14, 8.8, 3.0, 10.2, 0.0, (0.7, 1.3), 5.5, 0.025, 0.00),
+    Tooth(11.3, 3.2, 0.55, 7.1, 3.4, 8.4, 0.5, (1.1, 2.0), 3.6, 0.08, 0.15),
+    Tooth(16.2, 8.2, 1.00, 7.7, 5.2, 9.6, -0.6, (2.2, 3.2), 2.0, 0.10, 0.60),
+    Tooth(19.7, 15.0, 1.20, 7.0, 5.6, 8.0, -0.4, (2.4, 3.2), 1.9, 0.11, 0.45),
+    Tooth(22.7, 21.8, 1.25, 6.8, 6.0, 7.0, -0.3, (2.0, 3.0), 1.9, 0.12, 0.50),
+    Tooth(25.4, 30.0, 1.32, 10.2, 7.4, 6.6, -0.3, (1.6, 2.2), 2.6, 0.11, 0.65),
+    Tooth(27.6, 39.5, 1.40, 9.4, 7.6, 6.2, 0.0, (1.6, 2.2), 2.6, 0.10, 0.70),
 )
 LOWER = (
     Tooth(2.7, 0.3, 0.08, 5.7, 3.0, 8.6, 0.0, (0.6, 0.7), 6.0, 0.00, 0.30),
@@ -138,17 +138,18 @@ def _paint_crown(maps: Tensor, across: Tensor, rise: Tensor, crown: _Placed, lig
     inside = -torch.logsumexp(-5 * torch.stack([from_edge, from_side]), 0) / 5
 
     # The crown darkens what lies just behind its outline, most where the gap opens near the gum.
-    gap = (0.16 + 0.2 * smoothstep(v, 0.3, 0.7) + 0.12 * min(tooth.turn, 1)) * smoothstep(inside, -1.1, 0.1)
-    maps[2] *= 1 - 0.6 * gap * smoothstep(from_gum, -1, 0)
+    contact = torch.exp(-(((v - 0.36) / 0.2) ** 2))
+    gap = (0.2 + 0.4 * abs(math.sin(crown.facing)) ** 2) * (1 - 0.6 * contact) * (1 + 0.3 * crown.quirk)
+    maps[2] *= 1 - gap * torch.exp(inside.clamp(max=0) / 0.5) * smoothstep(from_gum, -1, 0)
 
-    normal = crown.side * (0.3 * u + 0.45 * u**5).clamp(-1, 1) + 0.6 * crown.facing
-    diffuse = 0.62 + 0.38 * torch.cos(normal - light)
-    rim = 1 - 0.13 * torch.exp(-inside.clamp(min=0) / 0.5) - 0.1 * torch.exp(-from_gum.clamp(min=0) / 0.9)
+    normal = crown.side * (0.4 * u + 0.3 * u**5).clamp(-1, 1) + 0.42 * crown.facing
+    diffuse = 0.68 + 0.32 * torch.cos(normal - light)
+    rim = 1 - 0.12 * (1 - 0.7 * contact) * torch.exp(-inside.clamp(min=0) / 0.5) - 0.08 * torch.exp(-from_gum.clamp(min=0) / 0.9)
     lobes = 0.012 * torch.cos(7 * u + 3 * crown.quirk) * (1 - v)
     glassy = smoothstep(from_edge, 2.4, 0.3)
     shade = diffuse * rim * (1 + lobes + 0.02 * crown.quirk - 0.07 * glassy - 0.3 * (v - 0.42) ** 2)
     stain = tooth.stain + 0.1 * crown.quirk + 1.1 * smoothstep(v, 0.35, 1.1) - 0.45 * glassy
-    streak = (normal - light / 2 + 0.05 * torch.sin(2.3 * rise + 5 * crown.quirk)) / 0.13
+    streak = (normal - light / 2 + 0.05 * torch.sin(2.3 * rise + 5 * crown.quirk)) / 0.1
     gloss = torch.exp(-(streak**2) - ((v - 0.55 - 0.07 * crown.quirk) / 0.17) ** 2)
 
     one = torch.ones_like(u)
