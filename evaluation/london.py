@@ -1,0 +1,251 @@
+"""The engine's figures on the Face Research Lab London Set (DeBruine and Jones, 2017).
+
+A figure is the mean over people unless its row says otherwise. In a swap, each person is the source once,
+onto the next person by number. Matching is always against everyone's neutral photo, however few are edited.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from platformdirs import user_cache_path
+
+from ..api import edit, swap
+from ..core.errors import FacewrightError, NoFaceError
+from ..media.pictures import read_picture
+from . import measures
+from .baseline import classic_swap
+from .judge import SAME_PERSON, Reading, read
+
+MEMORY = user_cache_path("facewright") / "judge"
+Value = float | tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    measure: str
+    figure: str
+    target: str
+    met: bool | None  # None for a figure that has no target
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How one value per person becomes a row. Subclasses summarise in other ways."""
+
+    measure: str
+    target: str = ""
+    passes: Callable[[float], bool] | None = None
+    form: str = ".0%"
+
+    def summarise(self, values: np.ndarray) -> tuple[float, str]:
+        mean, low, high = values.mean(), values.min(), values.max()
+        return mean, f"{mean:{self.form}} ({low:{self.form}} to {high:{self.form}})"
+
+    def row(self, group: str, values: Sequence[Value]) -> Row:
+        value, figure = self.summarise(np.array(values, float))
+        return Row(
+            group, self.measure, figure, self.target, bool(self.passes(value)) if self.passes else None
+        )
+
+
+class Count(Goal):
+    def summarise(self, values: np.ndarray) -> tuple[float, str]:
+        return values.mean(), f"{values.sum():.0f} of {len(values)}"
+
+
+class Worst(Goal):
+    def summarise(self, values: np.ndarray) -> tuple[float, str]:
+        return values.max(), f"{values.max():{self.form}} at worst (mean {values.mean():{self.form}})"
+
+
+class Share(Goal):
+    """From each person's (start, result) distances. Pooling them shows how much the near pairs weigh."""
+
+    def summarise(self, values: np.ndarray) -> tuple[float, str]:
+        mean, figure = super().summarise(np.array([measures.share_of_the_way(*pair) for pair in values]))
+        return mean, f"{figure}; pooled {measures.share_of_the_way(*values.sum(0)):.0%}"
+
+
+Findings = Iterator[tuple[Goal, Value]]
+
+UNTOUCHED = Count("Default settings return the input, bit for bit", "all", lambda v: v == 1)
+SMILE_AREA = Worst("Pixels that a broad smile changes", "under 25%", lambda v: v < 0.25, ".1%")
+SMILE_SHARE = Share("Mouth landmarks, share of the way to the real smile", "55% or more", lambda v: v >= 0.55)
+SMILE_LIKENESS = Goal(
+    "Recogniser's distance to the real smile, less the neutral photo's",
+    "+0.02 or less",
+    lambda v: v <= 0.02,
+    "+.3f",
+)
+SWAP_MATCH = Count("The source is the best match", "95% or more", lambda v: v >= 0.95)
+SWAP_DISTANCE = Goal("Recogniser's distance to the source", form=".3f")
+SWAP_GAIN = Goal("That distance, less the 2D baseline's", "below 0", lambda v: v < 0, "+.3f")
+SWAP_YAW = Goal("Error in the target's yaw, degrees", "3 or less", lambda v: v <= 3, ".1f")
+SWAP_MOUTH = Goal("Error in its mouth opening, eye spans", "0.035 or less", lambda v: v <= 0.035, ".3f")
+BASELINE_MATCH = Count("2D warp and seamlessClone baseline: the source is the best match")
+LANDMARKS, COLOUR = "Landmarks, share of the way to the source", "Skin colour, share of the way to the source"
+PARTIAL_SWAPS = {
+    "structure": (
+        Share(LANDMARKS, "30% or more", lambda v: v >= 0.3),
+        Share(COLOUR, "under 15% either way", lambda v: abs(v) < 0.15),
+    ),
+    "texture": (
+        Share(LANDMARKS, "under 20% either way", lambda v: abs(v) < 0.2),
+        Share(COLOUR, "70% or more", lambda v: v >= 0.7),
+    ),
+}
+LOST = Count("People skipped because a face was not found", "none", lambda v: v == 0)
+
+
+class London:
+    """The set's frontal photos, by index; the index after the last is the first again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.ids = sorted(path.name.split("_")[0] for path in folder.glob("*_neutral_front.jpg"))
+        if len(self.ids) < 2:
+            raise FacewrightError(
+                f"'{folder}' does not hold the London set. Name a folder with two or more pairs of files "
+                "such as 002_neutral_front.jpg and 002_smiling_front.jpg."
+            )
+
+    def photo(self, person: int, expression: str = "neutral") -> tuple[Image.Image, Reading]:
+        path = self.folder / f"{self.ids[person % len(self.ids)]}_{expression}_front.jpg"
+        picture = read_picture(path, "London photo").convert("RGB")
+        return picture, read(picture, f"'{path}'", MEMORY)
+
+    @cached_property
+    def gallery(self) -> np.ndarray:
+        return np.stack([self.photo(person)[1].identity for person in range(len(self.ids))])
+
+    def best_match(self, face: Reading) -> int:
+        return int(np.linalg.norm(self.gallery - face.identity, axis=1).argmin())
+
+    def matched(self, face: Reading, person: int) -> bool:
+        """Nearest to this person of all, and near enough to count as them."""
+        return self.best_match(face) == person and _apart(face.identity, self.gallery[person]) < SAME_PERSON
+
+
+def _apart(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.linalg.norm(a - b))
+
+
+def _landmarks_apart(start: Reading, result: Reading, goal: Reading, part: slice = measures.ALL) -> Value:
+    return tuple(measures.landmark_distance(face.landmarks, goal.landmarks, part) for face in (start, result))
+
+
+def _default(london: London, person: int) -> Findings:
+    photo, before = london.photo(person)
+    yield UNTOUCHED, np.array_equal(np.asarray(edit(photo)), before.pixels)
+    yield SMILE_AREA, measures.changed(before.pixels, np.asarray(edit(photo, smile=1.0))).mean()
+
+
+def _yaw(london: London, person: int) -> Findings:
+    photo, before = london.photo(person)
+    for angle in (15, -15):
+        after, name = read(edit(photo, yaw=angle)), f"Yaw {angle:+}"
+        turn = measures.yaw(after.landmarks) - measures.yaw(before.landmarks)
+        was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (before, after))
+        yield Goal(f"{name}: turn, degrees", form="+.1f"), turn
+        yield Goal(f"{name}: error, degrees", "3 or less", lambda v: v <= 3, ".1f"), abs(turn - angle)
+        yield Goal(f"{name}: fine detail kept", "80% or more", lambda v: v >= 0.8), now / was
+        yield Count(f"{name}: matched to the person", "all", lambda v: v == 1), london.matched(after, person)
+
+
+def _smile(london: London, person: int) -> Findings:
+    (photo, before), (smiling, real) = london.photo(person), london.photo(person, "smiling")
+    after = read(edit(photo, like=smiling, take=["expression"]))
+    yield SMILE_SHARE, _landmarks_apart(before, after, real, measures.MOUTH)
+    yield SMILE_LIKENESS, _apart(after.identity, real.identity) - _apart(before.identity, real.identity)
+
+
+def _light(london: London, person: int) -> Findings:
+    photo, before = london.photo(person)
+    wall = measures.wall(before.pixels, before.landmarks)
+    for angle in (60, -60):
+        after, name = read(edit(photo, light_azimuth=angle)), f"Light from {angle:+}"
+        left, right = measures.cheeks(after.pixels, before.landmarks)[:, 0]
+        lead = (right - left) * np.sign(angle)
+        spill = np.abs(after.pixels[wall].astype(int) - before.pixels[wall]).max(initial=0)
+        yield Goal(f"{name}: lit cheek over the other, L*", "10 or more", lambda v: v >= 10, ".1f"), lead
+        yield Worst(f"{name}: largest change in the background, of 255", "0", lambda v: v == 0, ".0f"), spill
+        yield Count(f"{name}: matched to the person", "all", lambda v: v == 1), london.matched(after, person)
+
+
+def _swap(london: London, person: int) -> Findings:
+    (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1, "smiling")
+    after = read(swap(source_photo, target_photo, mode="full"))
+    baseline = read(classic_swap(source, target), memory=MEMORY)
+    distance = _apart(after.identity, source.identity)
+    yield SWAP_MATCH, london.best_match(after) == person
+    yield BASELINE_MATCH, london.best_match(baseline) == person
+    yield SWAP_DISTANCE, distance
+    yield SWAP_GAIN, distance - _apart(baseline.identity, source.identity)
+    yield SWAP_YAW, abs(measures.yaw(after.landmarks) - measures.yaw(target.landmarks))
+    yield SWAP_MOUTH, abs(measures.mouth_opening(after.landmarks) - measures.mouth_opening(target.landmarks))
+
+
+def _partial_swap(london: London, person: int, mode: str) -> Findings:
+    """Neutral onto neutral, so that a smile is not counted as a difference in structure."""
+    (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1)
+    after = read(swap(source_photo, target_photo, mode=mode))
+    start, result, goal = (measures.skin_colour(f.pixels, f.landmarks) for f in (target, after, source))
+    landmarks, colour = PARTIAL_SWAPS[mode]
+    yield landmarks, _landmarks_apart(target, after, source)
+    yield colour, (_apart(start, goal), _apart(result, goal))
+
+
+GROUPS: dict[str, Callable[[London, int], Findings]] = {
+    "default": _default,
+    "yaw": _yaw,
+    "smile": _smile,
+    "light": _light,
+    "swap": _swap,
+    "structure": partial(_partial_swap, mode="structure"),
+    "texture": partial(_partial_swap, mode="texture"),
+}
+
+
+def measure(
+    folder: Path,
+    people: int | None = None,
+    only: Sequence[str] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Row]:
+    """Run `only` these `GROUPS` on the first `people`; by default all of both. `progress(done, total)`."""
+    if unknown := sorted(set(only or ()) - GROUPS.keys()):
+        raise FacewrightError(f"There is no measure '{unknown[0]}'. Choose from {', '.join(GROUPS)}.")
+    if people is not None and people < 1:
+        raise FacewrightError(f"people is {people}. Give 1 or more, or leave it out to measure everyone.")
+    london, rows = London(Path(folder)), []
+    groups, count = [group for group in GROUPS if group in (only or GROUPS)], len(london.ids[:people])
+    for index, group in enumerate(groups):
+        values: dict[str, list[Value]] = defaultdict(list)
+        goals, lost = {}, np.zeros(count)
+        for person in range(count):
+            try:
+                for goal, value in list(GROUPS[group](london, person)):
+                    goals[goal.measure] = goal
+                    values[goal.measure].append(value)
+            except NoFaceError:
+                lost[person] = 1
+            if progress:
+                progress(index * count + person + 1, len(groups) * count)
+        rows += [goal.row(group, values[name]) for name, goal in goals.items()]
+        if lost.any():
+            rows.append(LOST.row(group, lost.tolist()))
+    return rows
+
+
+def table(rows: Sequence[Row]) -> str:
+    """The rows in Markdown."""
+    verdicts = {True: "yes", False: "**no**", None: ""}
+    lines = [("Group", "Measure", "Figure (range)", "Target", "Met"), ("---",) * 5]
+    lines += [(row.group, row.measure, row.figure, row.target, verdicts[row.met]) for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
