@@ -81,11 +81,11 @@ def contact_sheets(
     edits, swaps = (Album(Path(out), kind, per_page, cell) for kind in ("edits", "swaps"))
     faces = []
     for done, path in enumerate(paths, 1):
-        if edits.add(path.name, partial(_edits, path)):
+        if edits.add(path.stem, partial(_edits, path)):
             faces.append(path)
         report(done, 2 * len(paths))
     for done, (source, target) in enumerate(zip(faces, faces[1:] + faces[:1], strict=True), 1):
-        swaps.add(f"{source.name}-onto-{target.name}", partial(_swaps, source, target))
+        swaps.add(f"{source.stem}-onto-{target.stem}", partial(_swaps, source, target))
         report(2 * len(paths) - len(faces) + done, 2 * len(paths))
     return edits.close() + swaps.close()
 
@@ -125,7 +125,7 @@ class Album:
         self.rows.append([Cell(text, self._reduce(p.crop(who.head))) for text, p, who in shots] + problem)
         if not problem:
             crops = [Cell(text, picture.crop(who.face)) for text, picture, who in shots]
-            self.crops.append(self.out / "full-size" / f"{self.kind}-{name}.jpg")
+            self.crops.append(self.out / "full-size" / f"{self.kind}-{len(self.crops) + 1:02}-{name}.jpg")
             write_picture(_page([crops[i : i + 3] for i in range(0, len(crops), 3)]), self.crops[-1])
         if len(self.rows) == self.per_page:
             self._turn_page()

@@ -163,10 +163,8 @@ def test_sheets_carry_on_past_bad_files(face, tmp_path, monkeypatch):
     (tmp_path / "c.jpg").write_text("not a picture")
     paths = sheets.contact_sheets(tmp_path, tmp_path / "out", per_page=3, cell=100)
     pages = {path.stem: read_picture(path) for path in paths}
-    assert set(pages) == {"edits-01", "edits-02", "swaps-01", "edits-a.png", "edits-d.png"} | {
-        "swaps-a.png-onto-d.png",
-        "swaps-d.png-onto-a.png",
-    }
+    assert list(pages)[:4] == ["edits-01", "edits-02", "edits-01-a", "edits-02-d"]
+    assert list(pages)[4:] == ["swaps-01", "swaps-01-a-onto-d", "swaps-02-d-onto-a"]
     assert all(DIGITAL_SOURCE_TYPE.encode() in page.info["xmp"] for page in pages.values())
     row = 100 + sheets.CAPTION
     assert (pages["edits-01"].size, pages["swaps-01"].size) == ((900, 3 * row), (500, 2 * row))
@@ -175,4 +173,4 @@ def test_sheets_carry_on_past_bad_files(face, tmp_path, monkeypatch):
         False,
         False,
     ]
-    assert pages["edits-d.png"].width == 3 * round(sheets.FACE * measures.eye_span(face.landmarks))
+    assert pages["edits-02-d"].width == 3 * round(sheets.FACE * measures.eye_span(face.landmarks))
