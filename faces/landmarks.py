@@ -96,3 +96,10 @@ def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
     outline = landmarks[OVAL, :2]
     centre = (outline.amin(0) + outline.amax(0)) / 2
     return Frame.square(centre, spans * eye_span(landmarks), slant(landmarks[33], landmarks[263]), size)
+
+
+def mouth_frame(landmarks: Tensor, span: float) -> Frame:
+    """An upright window on the mouth, with `span` pixels to the eye span."""
+    x, y = landmarks[[78, 308, 13, 14], :2].mean(0).tolist()
+    angle = slant(landmarks[33], landmarks[263])
+    return Frame((x, y), eye_span(landmarks) / span, angle, round(1.2 * span), round(0.9 * span))

@@ -1,0 +1,27 @@
+"""Warp Photo: a portrait's edits, drawn with its own pixels at its own resolution."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ..faces.portrait import Portrait
+from .canvas import Canvas
+from .eyes import move_eyes
+from .relight import relight
+from .reshape import reshape
+from .turn import turn
+
+
+@dataclass(frozen=True, eq=False)
+class Warped:
+    picture: Tensor
+    unseen: Tensor  # [1, H, W]: pixels that were painted, stretched far, or read from beyond the edge
+
+
+def warp_photo(portrait: Portrait) -> Warped:
+    canvas = Canvas(portrait.picture)
+    # Each step finds the face where it was fitted, so the steps that move most come last, for everyone.
+    for step in (move_eyes, relight, reshape, turn):
+        for subject in portrait.subjects:
+            step(canvas, subject)
+    return Warped(canvas.picture, canvas.unseen)

@@ -1,0 +1,117 @@
+"""Edits of a head's parameters. Each adds a change, so they chain in any order."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from ..renderers.shading import even_light, lamp, shade
+from .controls import Expression, Light, Pose, Shape, Transfer
+from .head import TRAITS, HeadParams, rotation, units
+from .landmarks import LIP_POINTS, MESH_POINTS
+from .portrait import Subject
+
+OPENERS = units(jawOpen=1, mouthUpperUp=1, mouthLowerDown=1)
+AMBIENT = 0.12
+
+
+def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
+    head = subject.edited
+    return replace(
+        head,
+        angles=head.angles + torch.tensor([pose.yaw, pose.pitch, pose.roll], dtype=torch.float32).deg2rad(),
+        position=head.position + subject.fitted.scale * torch.tensor([float(pose.shift_x), -float(pose.shift_y)]),
+        scale=head.scale * pose.zoom,
+    )
+
+
+def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
+    head, own = subject.edited, subject.fitted
+    kept = own.expression * (1 - asked.neutralise)
+    closing = max(-asked.mouth_open, 0)
+    change = (
+        _smile(asked.smile, kept)
+        + _either(asked.mouth_open, units(jawOpen=0.6, mouthUpperUp=0.3, mouthLowerDown=0.2), -kept * OPENERS)
+        + _either(asked.pucker, units(mouthPucker=1, mouthFunnel=0.15), units(mouthStretch=0.6))
+        + _either(asked.blink, units(eyeBlink=1), units(eyeWide=1))
+        + _either(asked.wink, _wink("Left"), _wink("Right"))
+        + _either(asked.brows, units(browInnerUp=0.7, browOuterUp=0.8), units(browDown=1))
+        + units(**asked.named_units())
+    )
+    gaze = torch.tensor([asked.gaze_x, asked.gaze_y], dtype=torch.float32).deg2rad()
+    return replace(
+        head,
+        expression=head.expression - asked.neutralise * own.expression + change,
+        gaze=head.gaze + gaze,
+        residual=head.residual - max(asked.neutralise, closing) * _lips() * own.residual,
+    )
+
+
+def _either(amount: float, positive: Tensor, negative: Tensor) -> Tensor:
+    return abs(amount) * (positive if amount > 0 else negative)
+
+
+def _wink(side: str) -> Tensor:
+    return units(**{f"eyeBlink{side}": 1, f"cheekSquint{side}": 0.4, f"browDown{side}": 0.35, f"mouthSmile{side}": 0.15})
+
+
+def _smile(amount: float, own: Tensor) -> Tensor:
+    """The change that takes the photo's own smile `amount` of the way to a broad one, or to a sad mouth."""
+    present = float(own @ units(mouthSmile=0.5))
+    if amount < 0:
+        undone = min(-amount * (1 + 0.6 / max(present, 0.1)), 1.0)
+        beyond = max(-amount * (present + 0.6) - present, 0.0)
+        return beyond * units(mouthFrown=1.2, mouthSmile=-0.3) - undone * own * (units(mouthSmile=1) + OPENERS)
+    reached = amount * max(1.15 - present, 0.25)
+    # Lips part only in the broader half of a smile.
+    parting = max(amount - 0.45, 0.0) / 0.55 * max(0.8 - float(own @ units(mouthUpperUp=0.25, mouthLowerDown=0.25)), 0.0)
+    return reached * units(mouthSmile=1) + parting * units(mouthUpperUp=1, mouthLowerDown=1)
+
+
+@cache
+def _lips() -> Tensor:
+    return torch.zeros(MESH_POINTS, 1).index_fill(0, torch.tensor(LIP_POINTS), 1)
+
+
+def edit_shape(subject: Subject, shape: Shape) -> HeadParams:
+    change = torch.zeros_like(subject.edited.shape)
+    change[: len(TRAITS)] = torch.tensor([getattr(shape, trait) for trait in TRAITS])
+    return replace(subject.edited, shape=subject.edited.shape + change)
+
+
+def edit_light(subject: Subject, asked: Light) -> HeadParams:
+    light = torch.lerp(subject.edited.light, even_light(), float(asked.flatten))
+    light = torch.lerp(light, _key(0, 0, asked.light_softness), float(asked.light_front))
+    # The lamp comes on as it leaves the camera's axis, so that the defaults change nothing.
+    on = min(math.hypot(asked.light_azimuth, asked.light_elevation) / 30, 1.0)
+    tint = torch.tensor(asked.rgb()) ** 1.5
+    tint = (tint + 0.05) / (tint.mean() + 0.05)
+    key = _key(asked.light_azimuth, asked.light_elevation, asked.light_softness)
+    light = torch.lerp(light, key * tint, on * asked.light_strength)
+    return replace(subject.edited, light=light * (1 + (1 - on) * asked.light_strength * (tint - 1)))
+
+
+def _key(azimuth: float, elevation: float, softness: float) -> Tensor:
+    """A lamp and a little ambient light, exposed as a photographer would for the lit side of a face."""
+    direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor([0, 0, -1.0])
+    light = lamp(direction, softness) + AMBIENT * even_light()
+    metered = torch.nn.functional.normalize(0.6 * direction + torch.tensor([0, 0, -1.0]), dim=0)
+    return 1.35 * light / shade(metered, light).clamp(min=0.7)
+
+
+def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:
+    """Add `amount` of the difference between the reference and the photo's own face."""
+    head, own = subject.edited, subject.fitted
+    fields = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
+    taken = set(asked.aspects())
+    changed = {
+        name: getattr(head, name) + asked.amount * (getattr(reference, name) - getattr(own, name))
+        for aspect in taken
+        for name in fields[aspect]
+    }
+    # What the model misses on the lips is mostly expression; elsewhere it is shape.
+    share = ("expression" in taken) * _lips() + ("shape" in taken) * (1 - _lips())
+    residual = head.residual + asked.amount * share * (reference.residual - own.residual)
+    return replace(head, residual=residual, **changed)

@@ -1,0 +1,86 @@
+"""Fitting the head to tracked landmarks, by Gauss-Newton with non-negative expressions."""
+
+from functools import cache
+
+import scipy.optimize
+import torch
+from torch import Tensor
+
+from ..renderers.shading import even_light
+from .head import COMPONENTS, TRAITS, UNITS, Head, HeadParams, angles_of, rotation, units
+from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL
+
+NOISE = 0.03  # in eye spans; well above one landmark's error, since neighbours err together
+DEPTH_TRUST = 0.3
+EYEBALL_RADIUS = 0.135
+RESTING_IRIS = -0.025  # height of the iris against the eye's corners, looking ahead
+# How far each unit typically goes. The rest are invisible to the tracker, or mimic a change of shape.
+SPREAD = units(
+    **dict.fromkeys(("jawOpen", "mouthSmile", "eyeBlink", "mouthUpperUp", "mouthLowerDown"), 0.7),
+    **dict.fromkeys(("mouthPucker", "mouthFunnel", "mouthStretch", "mouthLeft", "mouthRight"), 0.15),
+    **dict.fromkeys(("browDown", "browInnerUp", "browOuterUp", "eyeWide", "eyeSquint"), 0.2),
+    **dict.fromkeys(("mouthFrown", "mouthPress", "jawLeft", "jawRight", "cheekSquint", "noseSneer"), 0.08),
+)
+
+
+def similarity(source: Tensor, target: Tensor) -> tuple[float, Tensor, Tensor]:
+    """Scale, rotation and shift that best take `source` to `target` (Umeyama, 1991)."""
+    a, b = source - source.mean(0), target - target.mean(0)
+    u, spread, vt = torch.linalg.svd(b.T @ a)
+    signs = torch.ones_like(spread)
+    signs[-1] = torch.det(u @ vt).sign()
+    turn, scale = u * signs @ vt, float(spread @ signs / a.square().sum())
+    return scale, turn, target.mean(0) - scale * turn @ source.mean(0)
+
+
+@cache
+def _trust() -> Tensor:
+    """`[468, 3]` weights: lids and lips are tracked best, and depth worst."""
+    trust = torch.full((MESH_POINTS,), 0.7)
+    trust[OVAL] = 1.0
+    trust[LIP_POINTS[:40] + EYE_POINTS[0][:16] + EYE_POINTS[1][:16]] = 2.0
+    return torch.stack([trust, trust, torch.full_like(trust, DEPTH_TRUST)], 1) / NOISE
+
+
+def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
+    """Shape, expression, gaze and camera for `[478, 3]` landmarks, under even light."""
+    model, seen, active = head.landmarks, landmarks[:MESH_POINTS], SPREAD > 0
+    basis = torch.cat([model.shape[len(TRAITS) :], model.expression[active] * SPREAD[active, None, None]])
+    scale, turn, shift = similarity(model.mean, seen)
+    points = model.mean
+    for _ in range(3):
+        turned = points @ turn.T
+        axes = torch.eye(3)[:, None].expand(3, MESH_POINTS, 3)
+        motion = torch.cat([axes, torch.linalg.cross(axes, turned[None]), turned[None], basis @ turn.T])
+        wanted = (seen - shift) / scale - model.mean @ turn.T
+        step = _solve((motion * _trust()).flatten(1), (wanted * _trust()).flatten(), free=7 + COMPONENTS)
+        weights, spin = step[7:], torch.linalg.cross(step[None, 3:6], torch.eye(3)).T
+        shift, turn = shift + scale * step[:3], torch.linalg.matrix_exp(spin) @ turn
+        scale *= 1 + float(step[6])
+        points = model.mean + torch.tensordot(weights, basis, 1)
+
+    shape = torch.cat([torch.zeros(len(TRAITS)), weights[:COMPONENTS]])
+    expression = torch.zeros(len(UNITS)).masked_scatter(active, weights[COMPONENTS:] * SPREAD[active])
+    angles = angles_of(turn)
+    local = (landmarks - shift) / scale @ rotation(angles)
+    residual = local[:MESH_POINTS] - points
+    return HeadParams(shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual)
+
+
+def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
+    """Least squares with a unit prior on all but the camera's 7 rows; rows from `free` on stay positive."""
+    prior = torch.ones(len(jacobian))
+    prior[:7] = 1e-3
+    lower = torch.linalg.cholesky((jacobian @ jacobian.T + prior.diag()).double())
+    goal = torch.linalg.solve_triangular(lower, (jacobian @ wanted).double()[:, None], upper=False)[:, 0]
+    # In triangular form the bounded rows stand alone, and the free ones follow by substitution.
+    upper = lower.T
+    bounded = torch.from_numpy(scipy.optimize.nnls(upper[free:, free:].numpy(), goal[free:].numpy())[0])
+    rest = (goal[:free] - upper[:free, free:] @ bounded)[:, None]
+    return torch.cat([torch.linalg.solve_triangular(upper[:free, :free], rest, upper=True)[:, 0], bounded]).float()
+
+
+def _gaze(local: Tensor) -> Tensor:
+    offsets = [local[eye.iris[0]] - local[[eye.upper[0], eye.upper[-1]]].mean(0) for eye in EYES]
+    x, y, _ = torch.stack(offsets).mean(0)
+    return (torch.stack([x, RESTING_IRIS - y]) / EYEBALL_RADIUS).clamp(-0.9, 0.9).asin()

@@ -1,0 +1,45 @@
+"""Snapping the inner lip curves to the photo, since edits cut along them."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..renderers.colour import luminance
+from ..renderers.filters import blur, smoothstep
+from ..renderers.frames import crop, sample
+from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, mouth_frame
+
+SPAN = 160  # pixels per eye span in the working crop
+REACH, STEPS = 6, 4  # pixels searched either way, and columns between landmarks
+
+
+def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
+    """Shut lips move to the dark line between them, parted ones to where their red ends."""
+    frame = mouth_frame(landmarks, SPAN)
+    view = crop(picture, frame) + 0.03
+    upper, lower = (frame.from_picture(landmarks[lip, :2]) for lip in (UPPER_LIP_INNER, LOWER_LIP_INNER))
+    middle = (upper + lower) / 2
+    brightness = luminance(view).log()
+    line = _shifted(middle, blur(brightness, 3.0) - blur(brightness, 0.7))
+    # Lips are redder than teeth and brighter than the cavity.
+    flesh = blur(((view[:1] - view[1:2]) / luminance(view).mean()), 1.0)
+    edge = 3 * (flesh.roll(1, 1) - flesh.roll(-1, 1))
+    gap = lower[:, 1:] - upper[:, 1:]
+    parted = smoothstep(gap.max(), 0.02 * SPAN, 0.035 * SPAN)
+    upper, lower = torch.lerp(line, _shifted(upper, edge), parted), torch.lerp(line, _shifted(lower, -edge), parted)
+    middle = (upper + lower) / 2
+    crossed = (lower[:, 1:] < upper[:, 1:]).index_fill(0, torch.tensor([0, -1]), True)
+    snapped = landmarks.clone()
+    snapped[UPPER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, upper))
+    snapped[LOWER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, lower))
+    return snapped
+
+
+def _shifted(points: Tensor, score: Tensor) -> Tensor:
+    """Each point moved up or down to where `score` is best along its stretch of the curve."""
+    dense = F.interpolate(points.T[None], STEPS * (len(points) - 1) + 1, mode="linear", align_corners=True)[0].T
+    offsets = torch.arange(-REACH, REACH + 0.25, 0.5)
+    strip = sample(score, dense + offsets[:, None, None] * torch.tensor([0.0, 1]))
+    strip = F.avg_pool1d(strip, 2 * STEPS + 1, STEPS, STEPS, count_include_pad=False)[0]
+    strip = strip + 0.3 * strip.mean(1, keepdim=True) - 0.15 * (offsets[:, None] / REACH) ** 2
+    return points + (offsets @ (strip / 0.02).softmax(0))[:, None] * torch.tensor([0.0, 1])

@@ -1,0 +1,44 @@
+"""Which pixels around a face are skin, hair, clothes, glasses and background."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..networks.parser import CLASSES
+from ..renderers.filters import smoothstep
+from ..renderers.frames import Box, Frame, crop, pixel_grid, reframe
+from .landmarks import eye_span, face_frame
+from .tracker import Model
+
+SIZE, HEAD_SPANS, BODY_SPANS = 256, 3.6, 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    frame: Frame
+    classes: Tensor  # [5, SIZE, SIZE] probabilities, in the order of CLASSES
+    body_frame: Frame
+    body: Tensor  # [1, SIZE, SIZE], a coarser matte of the whole person
+
+    def mask(self, frame: Frame, *names: str) -> Tensor:
+        """`[1, H, W]`: the named classes together, as `frame` sees them."""
+        chosen = self.classes[[CLASSES.index(name) for name in names]].sum(0, keepdim=True)
+        return reframe(chosen, self.frame, frame)
+
+    def person(self, frame: Frame) -> Tensor:
+        """The matte of the person: the parser's near the head, the coarser one beyond."""
+        reach = smoothstep((pixel_grid(SIZE, SIZE) / SIZE - 0.5).abs().amax(-1), 0.5, 0.42)[None]
+        near, reach = reframe(torch.cat([1 - self.classes[:1], reach]), self.frame, frame).split(1)
+        return torch.lerp(reframe(self.body, self.body_frame, frame), near, reach)
+
+
+def parse(picture: Tensor, landmarks: Tensor, parser: Callable[[Tensor], Tensor], matte: Model) -> Parts:
+    frame = face_frame(landmarks, HEAD_SPANS, SIZE)
+    with torch.no_grad():
+        classes = parser(crop(picture, frame)[None])[0].softmax(0)
+    chest = frame.to_picture(torch.tensor([[0.5, 0.9]]) * SIZE)
+    box = Box.around(chest, picture, BODY_SPANS / 2 * eye_span(landmarks))
+    body_frame = Frame.square(torch.tensor(Frame.covering(box, 1).centre), max(box.size), frame.angle, SIZE)
+    return Parts(frame, classes, body_frame, matte(crop(picture, body_frame))[0].view(1, SIZE, SIZE))

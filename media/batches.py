@@ -1,0 +1,47 @@
+"""ComfyUI-style batches, `[B, H, W, C]`, to and from the engine's pictures."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from ..core.errors import FacewrightError
+from .pictures import MAX_PIXELS
+
+A, B = TypeVar("A"), TypeVar("B")
+
+
+def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
+    """`[3 or 4, H, W]` float32 pictures on the CPU. They may share the batch's memory: do not write to them."""
+    if batch.ndim != 4 or batch.shape[-1] not in (1, 3, 4) or not batch.numel():
+        raise FacewrightError(
+            f"The {name} has shape {list(batch.shape)}. Give [batch, height, width, channels], with 1, 3 or 4 channels."
+        )
+    if batch.shape[1] * batch.shape[2] > MAX_PIXELS:
+        raise FacewrightError(f"The {name} is over {MAX_PIXELS // 10**6} megapixels. Reduce it.")
+    low, high = batch.aminmax()
+    # Resampling nodes overshoot 0..1 a little; values meant as 0..255 or -1..1 go far beyond that.
+    if not (batch.is_floating_point() and low > -0.5 and high < 2):
+        raise FacewrightError(f"The {name} holds {batch.dtype} from {low:g} to {high:g}. Give floats from 0 to 1.")
+    pictures = batch.detach().to("cpu", torch.float32).permute(0, 3, 1, 2)
+    return list(pictures.expand(-1, max(pictures.shape[1], 3), -1, -1))
+
+
+def to_batch(pictures: Sequence[Tensor]) -> Tensor:
+    return torch.stack([picture.permute(1, 2, 0) for picture in pictures])
+
+
+def paired(first: Sequence[A], second: Sequence[B], first_name: str, second_name: str) -> list[tuple[A, B]]:
+    """Item by item; a single item on either side goes with every item of the other."""
+    if len(first) != len(second) and 1 not in (len(first), len(second)):
+        raise FacewrightError(
+            f"The {first_name} has {len(first)} pictures and the {second_name} has {len(second)}. "
+            "Give the same number, or one picture for either."
+        )
+    return [(first[i % len(first)], second[i % len(second)]) for i in range(max(len(first), len(second)))]
+
+
+def numbered(name: str, index: int, count: int) -> str:
+    """How an error names one picture of a batch."""
+    return name if count == 1 else f"{name} (picture {index + 1} of {count})"

@@ -1,0 +1,53 @@
+"""The files that ship in assets/."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from ..faces.estimate import Models
+from ..faces.head import Head, Morphable
+from ..networks.parser import Parser, ParserConfig
+from .tracker import load_tracker
+
+ASSETS = Path(__file__).parent.parent / "assets"
+HEAD_CREDIT = "From MakeHuman (MPFB2) and Mika Suominen's face units, both CC0, as packaged in NAVER's anny."
+
+
+@cache
+def load_head() -> Head:
+    t = load_file(ASSETS / "head.safetensors")
+    mesh = Morphable(t["vertices"], t["shape"].float(), t["expression"].float())
+    return Head(mesh, t["triangles"].long(), Morphable(t["marks"], t["mark_shape"], t["mark_expression"]))
+
+
+def save_head(head: Head) -> None:
+    tensors = {
+        "vertices": head.mesh.mean,
+        "shape": head.mesh.shape.half(),
+        "expression": head.mesh.expression.half(),
+        "triangles": head.triangles.short(),
+        "marks": head.landmarks.mean,
+        "mark_shape": head.landmarks.shape,
+        "mark_expression": head.landmarks.expression,
+    }
+    metadata = {"format": "facewright-head", "version": "1", "credit": HEAD_CREDIT}
+    save_file({name: t.contiguous() for name, t in tensors.items()}, ASSETS / "head.safetensors", metadata)
+
+
+@cache
+def load_parser() -> Parser:
+    with safe_open(ASSETS / "parser.safetensors", "pt") as file:
+        config = json.loads(file.metadata()["config"])
+    with torch.device("meta"):
+        parser = Parser(ParserConfig(**{name: tuple(value) for name, value in config.items()}))
+    parser.load_state_dict(load_file(ASSETS / "parser.safetensors"), assign=True)
+    return parser.float().requires_grad_(False).eval()
+
+
+def load_models(folders: tuple[Path, ...]) -> Models:
+    """Everything that the photo engine needs; the tracker comes from `folders`, or is fetched into the first."""
+    return Models(load_tracker(folders), load_parser(), load_head())

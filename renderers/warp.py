@@ -1,0 +1,45 @@
+"""Smooth displacement fields. A flow is `[2, H, W]`: from each new pixel to where it reads the old picture."""
+
+import torch
+from torch import Tensor
+
+from .filters import fill, gradient
+from .frames import pixel_grid
+from .rasteriser import rasterise
+
+
+def _kernel(a: Tensor, b: Tensor) -> Tensor:
+    squared = torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2).clamp_(min=1e-9)
+    return torch.cat([squared.log().mul_(squared), torch.ones_like(a[:, :1]), a], 1)
+
+
+def thin_plate(knots: Tensor, values: Tensor, slack: Tensor, points: Tensor) -> Tensor:
+    """Thin-plate splines through `[N, C]` values at `[N, 2]` knots, read at `[H, W, 2]` points.
+
+    Each row of `slack` (`[S, N]`) gives one spline, and how loosely it follows each knot. Coordinates
+    should be of order 1. Returns `[S, C, H, W]`.
+    """
+    rows = _kernel(knots.double(), knots.double())
+    system = torch.cat([rows, torch.cat([rows[:, -3:].T, rows.new_zeros(3, 3)], 1)])
+    goal = torch.cat([values, values.new_zeros(3, values.shape[1])]).double()
+    loose = torch.nn.functional.pad(slack.double(), (0, 3))
+    weights = torch.cat([torch.linalg.solve(system + row.diag(), goal) for row in loose], 1).float()
+    read = torch.cat([_kernel(chunk, knots) @ weights for chunk in points.flatten(0, 1).split(1024)])
+    return read.T.reshape(len(slack), -1, *points.shape[:2])
+
+
+def invert(motion: Tensor, depth: Tensor) -> Tensor:
+    """The flow that moves each pixel by `motion`. Where pixels collide, the smaller `depth` shows."""
+    height, width = motion.shape[-2:]
+    index = torch.arange(height * width).view(height, width)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    triangles = torch.stack([a, b, c, a, c, d], -1).view(-1, 3)
+    vertices = torch.cat([pixel_grid(height, width).permute(2, 0, 1) + motion, depth]).flatten(1).T
+    fragments = rasterise(vertices[None], triangles, (height, width))
+    return fill(fragments.interpolate(-motion.flatten(1).T[None], triangles)[0], fragments.mask[0])
+
+
+def squeeze(flow: Tensor) -> Tensor:
+    """Old area per new pixel, `[1, H, W]`: below 1 where the picture is stretched."""
+    (xx, xy), (yx, yy) = gradient(flow[:1]), gradient(flow[1:])
+    return ((1 + xx) * (1 + yy) - xy * yx)[None]

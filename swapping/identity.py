@@ -1,0 +1,33 @@
+"""Transfer Identity: a source's structure, texture or both, on a target who keeps all else."""
+
+from dataclasses import dataclass, replace
+
+from ..core.controls import Controls, choice, number
+from ..editing.canvas import Canvas
+from ..faces.controls import Transfer
+from ..faces.edits import transfer
+from ..faces.portrait import Portrait
+from .texture import wear_texture
+
+
+@dataclass(frozen=True)
+class Identity(Controls):
+    mode: str = choice(
+        ("full", "structure", "texture", "self"),
+        "What comes from the source: everything, the face's shape, its skin and colouring, or nothing.",
+    )
+    structure: float = number(1, 0, 1.5, "How much of the source's shape, in the full and structure modes.")
+    texture: float = number(1, 0, 1, "How much of the source's skin, in the full and texture modes.")
+
+
+def transfer_identity(source: Portrait, target: Portrait, asked: Identity) -> Portrait:
+    """Texture goes into the picture at once. Structure is an edit of shape, which Warp Photo draws."""
+    donor = source.main
+    if asked.mode in ("full", "texture") and asked.texture:
+        canvas = Canvas(target.picture)
+        for subject in target.subjects:
+            wear_texture(canvas, subject, source.picture[:3], donor, asked.texture)
+        target = replace(target, picture=canvas.picture)
+    if asked.mode in ("full", "structure") and asked.structure:
+        target = target.edit(lambda subject: transfer(subject, donor.edited, Transfer("shape", asked.structure)))
+    return target
