@@ -1,5 +1,6 @@
 """The head as a frame sees it: normals and depth at each pixel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +11,8 @@ from ..renderers.filters import smoothstep
 from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments, rasterise, vertex_normals
 from .head import Head, HeadParams
+
+Rasteriser = Callable[[Tensor, Tensor, tuple[int, int]], Fragments]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +25,17 @@ class Surface:
     mask: Tensor  # [1, H, W]
 
 
-def draw(points: Tensor, triangles: Tensor, frame: Frame) -> Fragments:
+def draw(points: Tensor, triangles: Tensor, frame: Frame, rasteriser: Rasteriser = rasterise) -> Fragments:
     """Rasterise `[V, 3]` points given in picture pixels."""
     inside = torch.cat([frame.from_picture(points[:, :2]), points[:, 2:] / frame.step], 1)
-    return rasterise(inside[None], triangles, (frame.height, frame.width))
+    return rasteriser(inside[None], triangles, (frame.height, frame.width))
 
 
-def surface(head: Head, params: HeadParams, frame: Frame) -> Surface:
+def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser = rasterise) -> Surface:
     vertices = params.vertices(head)
     _, y, z = head.mesh.mean.T
     above_jaw = smoothstep(y - 0.55 + 0.85 * z.clamp(max=0), 0.1, -0.1)
     values = [vertex_normals(vertices, head.triangles), vertices[:, 2:] / params.scale, above_jaw[:, None]]
-    fragments = draw(vertices, head.triangles, frame)
+    fragments = draw(vertices, head.triangles, frame, rasteriser)
     normals, depth, skull = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0].split([3, 1, 1])
     return Surface(F.normalize(normals, dim=0), depth, skull, fragments.mask[0])

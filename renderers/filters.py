@@ -4,6 +4,7 @@ import math
 
 import torch
 import torch.nn.functional as F
+from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 
@@ -68,3 +69,12 @@ def gradient(field: Tensor) -> Tensor:
     """Slopes of a `[1, H, W]` field along x and y, `[2, H, W]`."""
     padded = F.pad(field[None], (1, 1, 1, 1), mode="replicate")[0, 0]
     return torch.stack([padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]]) / 2
+
+
+def soft_erode(mask: Tensor, distance: float, feather: float) -> Tensor:
+    """Move a mask's edge exactly `distance` pixels inwards, then fade it over `feather` more."""
+    inside = mask[0].cpu().numpy() > 0.5
+    if inside.all() or not inside.any():
+        return (mask > 0.5).to(mask)
+    depth = distance_transform_edt(inside) - distance_transform_edt(~inside) - (inside - 0.5)
+    return smoothstep(torch.from_numpy(depth).to(mask)[None], distance - 0.5, distance + feather + 0.5)

@@ -1,0 +1,58 @@
+"""Crop Face and Paste Face, so that any other model can work on a face at its own size."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..core.controls import Controls, number
+from ..core.errors import FacewrightError
+from ..faces.landmarks import face_frame
+from ..faces.portrait import Detection
+from ..renderers.filters import resize, smoothstep
+from ..renderers.frames import Frame, crop, pixel_grid
+from .canvas import Canvas
+from .masks import fitted_mask
+
+
+@dataclass(frozen=True)
+class Cropping(Controls):
+    size: int = number(512, 64, 2048, "The crop's width and height in pixels.", step=8)  # noqa: RUF009
+    extent: float = number(2.8, 1.5, 6, "How much it shows, in eye spans. 2.8 is close to FFHQ's framing.", step=0.05)
+
+
+@dataclass(frozen=True)
+class Pasting(Controls):
+    feather: float = number(0.1, 0, 0.5, "The share of the crop's width over which its edge fades.")
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where the crops of one picture came from."""
+
+    picture: Tensor
+    frames: tuple[Frame, ...]
+
+
+def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Placement]:
+    """An upright RGB crop of each face."""
+    frames = tuple(face_frame(face.landmarks, asked.extent, round(asked.size)) for face in detection.faces)
+    crops = [crop(detection.picture[:3], frame, "bicubic", "reflection").clamp(0, 1) for frame in frames]
+    return crops, Placement(detection.picture, frames)
+
+
+def paste_faces(crops: list[Tensor], placement: Placement, asked: Pasting, masks: list[Tensor] | None = None) -> Tensor:
+    """Put square crops of any size back, each through its own `[1, h, w]` mask if there are any."""
+    if len(crops) != len(placement.frames):
+        raise FacewrightError(f"{len(placement.frames)} faces were cropped but {len(crops)} came back. Keep them all.")
+    canvas = Canvas(placement.picture)
+    for index, (face, frame) in enumerate(zip(crops, placement.frames, strict=True)):
+        height, width = face.shape[-2:]
+        if height != width:
+            raise FacewrightError(f"The face is {width}x{height}, but its crop was square. Keep its shape.")
+        frame = frame.resized(min(width, max(round(frame.step * frame.width), 1)))
+        face = resize(face[:3], (frame.height, frame.width), "bicubic")
+        inset = 0.5 - (pixel_grid(frame.height, frame.width) / frame.width - 0.5).abs()
+        alpha = smoothstep(inset, 0.0, asked.feather + 1e-6).prod(-1)[None]
+        canvas.paint(frame, face, alpha if masks is None else alpha * fitted_mask(masks[index], face, "face"))
+    return canvas.picture
