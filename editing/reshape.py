@@ -6,21 +6,22 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
+from ..faces.atlas import smile_shading
 from ..faces.head import HeadParams, units
 from ..faces.portrait import Subject
 from ..renderers.filters import smoothstep
 from ..renderers.frames import Box
 from .canvas import Canvas
+from .eyes import EYE_UNITS
 from .face_flow import face_flow
 from .mouth import fill_mouth, keep_mouth
 
-# These slide the lids over the eyeball, which `eyes` draws; a flow would squash it.
-EYE_UNITS = units(eyeBlink=1, eyeWide=1, eyeLookUp=1, eyeLookDown=1, eyeLookIn=1, eyeLookOut=1) > 0
+DRAWN_APART = units(**dict.fromkeys(EYE_UNITS, 1)) > 0  # a flow would squash the eyeball
 
 
 def reshape(canvas: Canvas, subject: Subject) -> None:
     fitted, edited = subject.fitted, subject.edited
-    expression = fitted.expression.where(EYE_UNITS, edited.expression)
+    expression = fitted.expression.where(DRAWN_APART, edited.expression)
     params: HeadParams = replace(fitted, shape=edited.shape, expression=expression, residual=edited.residual)
     old, new = fitted.landmarks(subject.head), params.landmarks(subject.head)
     if (new - old).abs().max() < 1e-4 * fitted.scale:
@@ -28,9 +29,18 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     new = _uncrossed(new, old)
     reach = 0.3 + 2.5 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
+    _fold(canvas, subject, old, params.expression - fitted.expression)
     inside = keep_mouth(canvas, old, new)
     canvas.move(box, face_flow(old, new, box, reach))
     fill_mouth(canvas, inside, old, new, subject, params)
+
+
+def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor, change: Tensor) -> None:
+    """Shade the cheeks and folds of a change in smile, before the skin moves."""
+    if (change * units(mouthSmile=1)).any():
+        frame = names.face_frame(landmarks, 2.2, 208)
+        folds = smile_shading(subject.head, change, landmarks, frame)
+        canvas.shade(frame, (folds * subject.parts.mask(frame, "skin")).exp())
 
 
 def _uncrossed(new: Tensor, old: Tensor) -> Tensor:

@@ -59,6 +59,7 @@ class Head:
     mesh: Morphable
     triangles: Tensor
     landmarks: Morphable  # the tracker's 468 points on the mesh
+    folds: Tensor  # [1, H, W] on the atlas: what a broad smile adds to the skin's log brightness
 
     def twins(self) -> Tensor:
         """For each landmark, its mirror image's index."""

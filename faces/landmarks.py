@@ -36,6 +36,8 @@ class Eye:
     upper: list[int]
     lower: list[int]
     iris: list[int]
+    side: str  # the person's own, as ARKit names it
+    outwards: int  # the direction of the outer corner along x
 
 
 EYES = (
@@ -43,11 +45,15 @@ EYES = (
         [33, 246, 161, 160, 159, 158, 157, 173, 133],
         [33, 7, 163, 144, 145, 153, 154, 155, 133],
         [468, 469, 470, 471, 472],
+        "Right",
+        -1,
     ),
     Eye(
         [362, 398, 384, 385, 386, 387, 388, 466, 263],
         [362, 382, 381, 380, 374, 373, 390, 249, 263],
         [473, 474, 475, 476, 477],
+        "Left",
+        1,
     ),
 )
 

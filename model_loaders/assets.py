@@ -21,7 +21,8 @@ HEAD_CREDIT = "From MakeHuman (MPFB2) and Mika Suominen's face units, both CC0, 
 def load_head() -> Head:
     t = load_file(ASSETS / "head.safetensors")
     mesh = Morphable(t["vertices"], t["shape"].float(), t["expression"].float())
-    return Head(mesh, t["triangles"].long(), Morphable(t["marks"], t["mark_shape"], t["mark_expression"]))
+    landmarks = Morphable(t["marks"], t["mark_shape"], t["mark_expression"])
+    return Head(mesh, t["triangles"].long(), landmarks, t["folds"])
 
 
 def save_head(head: Head) -> None:
@@ -33,6 +34,7 @@ def save_head(head: Head) -> None:
         "marks": head.landmarks.mean,
         "mark_shape": head.landmarks.shape,
         "mark_expression": head.landmarks.expression,
+        "folds": head.folds,
     }
     metadata = {"format": "facewright-head", "version": "1", "credit": HEAD_CREDIT}
     save_file({name: t.contiguous() for name, t in tensors.items()}, ASSETS / "head.safetensors", metadata)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..editing.canvas import Canvas
-from ..editing.eyes import EyeView, view_eye
+from ..editing.eye_view import EyeView, view_eye
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import plain_skin, region
@@ -50,8 +50,7 @@ def recolour(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, a
 
 
 def _iris(eye: EyeView) -> Tensor:
-    distance = torch.hypot(eye.x - eye.iris[0], eye.y - eye.iris[1]) / eye.radius
-    return smoothstep(distance, 1.0, 0.75) * eye.opening(eye.top + 0.03 * eye.size, eye.bottom)
+    return smoothstep(eye.from_iris(), 1.0, 0.75) * eye.opening(eye.top + 0.03 * eye.size, eye.bottom)
 
 
 def _mean_iris(eye: EyeView) -> Tensor:

@@ -1,5 +1,7 @@
 """Bringing the head's mean face, smile and parting lips into line with tracked photographs."""
 
+from dataclasses import replace
+
 import scipy.optimize
 import torch
 from attach import PARTED
@@ -49,11 +51,10 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
             kept = 0.4 * (name == "mouthSmile")  # of the modelled unit, for folds too fine for landmarks
             mesh[unit] = kept * mesh[unit] + spread @ (share * motion - kept * marks[unit])
             marks[unit] = share * motion
-    return Head(
-        Morphable(head.mesh.mean, head.mesh.shape, mesh),
-        head.triangles,
-        Morphable(head.landmarks.mean, _sealed(head.landmarks.shape), marks),
-    )
+    for brow in names.BROWS:  # a brow moves as one, where the modelled units would thicken it
+        marks[:, brow[:4:-1]] = marks[:, brow[:5]] = (marks[:, brow[:4:-1]] + marks[:, brow[:5]]) / 2
+    landmarks = Morphable(head.landmarks.mean, _sealed(head.landmarks.shape), marks)
+    return replace(head, mesh=replace(head.mesh, expression=mesh), landmarks=landmarks)
 
 
 def _sealed(points: Tensor) -> Tensor:
@@ -76,8 +77,8 @@ def _with_mean(head: Head, rest: Tensor) -> Head:
     basis = head.landmarks.shape[..., :2].flatten(1)
     wanted = (rest - head.landmarks.mean)[:, :2].flatten()
     shape = torch.linalg.solve(basis @ basis.T + 0.02**2 * torch.eye(len(basis)), basis @ wanted)
-    mesh = Morphable(head.mesh(shape, units()), head.mesh.shape, head.mesh.expression)
-    return Head(mesh, head.triangles, Morphable(rest, head.landmarks.shape, head.landmarks.expression))
+    mesh = replace(head.mesh, mean=head.mesh(shape, units()))
+    return replace(head, mesh=mesh, landmarks=replace(head.landmarks, mean=rest))
 
 
 def _spread(head: Head) -> Tensor:

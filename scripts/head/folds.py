@@ -1,0 +1,45 @@
+"""How a smile shades the skin, regressed from tracked photographs."""
+
+import cv2
+import torch
+from calibrate import smile_and_gap
+from torch import Tensor
+
+from facewright.faces.atlas import ATLAS, layout, to_atlas
+from facewright.faces.head import Head
+from facewright.faces.regions import region
+from facewright.renderers.colour import luminance
+from facewright.renderers.filters import blur, blur_within, grow, smoothstep
+from facewright.renderers.frames import pixel_grid, sample
+
+SPAN = 1 / ATLAS.step
+GRID = pixel_grid(ATLAS.height, ATLAS.width)
+
+
+def learn_folds(head: Head, pictures: list[Tensor], tracked: Tensor) -> Tensor:
+    """`[1, H, W]` on the atlas: the change in log brightness from rest to a broad smile."""
+    points = layout(head)[0]
+    skin = grow(region(points, ATLAS, "face"), -0.05 * SPAN)
+    skin = skin * (1 - grow(region(points, ATLAS, "eyes", "brows", "mouth"), 0.012 * SPAN))
+    faces = [luminance(to_atlas(p, t, head)).clamp(min=0) for p, t in zip(pictures, tracked, strict=True)]
+    detail = torch.stack([(face + 0.04).log() - blur_within((face + 0.04).log(), skin, 0.1 * SPAN) for face in faces])
+    detail, features = detail.clamp(-0.6, 0.6), smile_and_gap(tracked, head)[1][:, :2]
+    fit = _regress(features, detail)
+    for _ in range(3):  # creases lie a little differently on everyone, and would average to a smudge
+        expected = torch.tensordot(features, fit, 1)
+        flows = torch.stack([_flow(goal, face) for goal, face in zip(expected, detail, strict=True)])
+        aligned = [sample(face, GRID + flow) for face, flow in zip(detail, flows - flows.mean(0), strict=True)]
+        fit = _regress(features, torch.stack(aligned))
+    return fit[1] * skin * smoothstep(ATLAS.to_picture(GRID)[..., 1], -0.4, -0.25)
+
+
+def _regress(features: Tensor, detail: Tensor) -> Tensor:
+    fit = torch.tensordot(torch.linalg.pinv(features), detail, 1)
+    return (fit + fit.flip(-1)) / 2
+
+
+def _flow(goal: Tensor, face: Tensor) -> Tensor:
+    method = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    method.setFinestScale(0)
+    flow = method.calc(*((128 + 200 * layer[0]).clamp(0, 255).byte().numpy() for layer in (goal, face)), None)
+    return blur(torch.from_numpy(flow).permute(2, 0, 1), 0.03 * SPAN).permute(1, 2, 0)
