@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.controls import check_names
+from ..core.errors import FacewrightError
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
 from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape, transfer
 from ..faces.portrait import Portrait
@@ -23,12 +25,25 @@ class Edit:
     def pick(cls, values: Mapping[str, Any]) -> "Edit":
         return cls(*(group.pick(values) for group in GROUPS))  # type: ignore[arg-type]
 
+    @classmethod
+    def checked(cls, controls: Mapping[str, Any], has_reference: bool) -> "Edit":
+        """From controls that a person typed: any that would be ignored is refused."""
+        check_names(controls, (name for group in GROUPS for name in group.declared()), "control")
+        if not has_reference and (idle := [name for name in Transfer.declared() if name in controls]):
+            raise FacewrightError(f"`{idle[0]}` needs a face to take from. Give a picture as `like`.")
+        return cls.pick(controls)
+
     def apply(self, portrait: Portrait, reference: Portrait | None = None) -> Portrait:
         if reference is not None:
-            portrait = portrait.edit(lambda subject: transfer(subject, reference.main.edited, self.transfer))
+            portrait = take_from(portrait, reference, self.transfer)
         return (
             portrait.edit(lambda subject: edit_pose(subject, self.pose))
             .edit(lambda subject: edit_expression(subject, self.expression))
             .edit(lambda subject: edit_light(subject, self.light))
             .edit(lambda subject: edit_shape(subject, self.shape))
         )
+
+
+def take_from(portrait: Portrait, reference: Portrait, asked: Transfer) -> Portrait:
+    """Every chosen face takes after the reference's largest."""
+    return portrait.edit(lambda subject: transfer(subject, reference.main.edited, asked))

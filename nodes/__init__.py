@@ -1,1 +1,25 @@
-"""ComfyUI nodes."""
+"""The ComfyUI nodes: the only code that imports ComfyUI."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from .compositing import CropFace, FaceMask, PasteFace, PoissonBlend
+from .editing import EditExpression, EditLight, EditPose, EditShape, TransferAspects, TransferIdentity
+from .files import Sample, Save
+from .finding import Estimate, FindFaces
+from .host import register_models_folder
+from .quick import EditFace, SwapFace
+from .rendering import RenderSnapshots, WarpPhoto
+
+
+class Facewright(ComfyExtension):
+    async def on_load(self) -> None:
+        register_models_folder()
+
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [
+            *(EditFace, SwapFace, Sample, Save),
+            *(FindFaces, Estimate),
+            *(EditPose, EditExpression, EditLight, EditShape, TransferAspects, TransferIdentity),
+            *(WarpPhoto, RenderSnapshots),
+            *(FaceMask, PoissonBlend, CropFace, PasteFace),
+        ]

@@ -1,0 +1,66 @@
+"""Pictures in every form that a caller may give, taken one at a time and returned in the same form."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..core.errors import FacewrightError
+from .batches import from_batch, numbered
+from .pictures import read_picture, to_pil, to_tensor, upright
+
+Picture = Image.Image | str | os.PathLike[str] | Tensor
+Pictures = Picture | Sequence[Picture]
+
+
+@dataclass(frozen=True, eq=False)
+class Still:
+    """One picture as it was given, a PIL image or an `[H, W, C]` tensor, and its name in errors."""
+
+    given: Image.Image | Tensor
+    name: str
+
+    def tensor(self) -> Tensor:
+        """Converted only when asked for, so that a long batch is never held twice. Do not write to it."""
+        given = self.given
+        return from_batch(given[None], self.name)[0] if isinstance(given, Tensor) else to_tensor(given)
+
+    def returned(self, picture: Tensor) -> Image.Image | Tensor:
+        if isinstance(self.given, Tensor):
+            return picture[: self.given.shape[-1]].permute(1, 2, 0).to(self.given).contiguous()
+        return to_pil(picture, self.given)
+
+
+def stills(pictures: Pictures, name: str) -> list[Still]:
+    items = list(pictures) if isinstance(pictures, list | tuple) else [pictures]
+    found: list[Still] = []
+    for index, item in enumerate(items):
+        label = numbered(name, index, len(items))
+        if isinstance(item, Tensor):
+            batch = item if item.ndim == 4 else item[None]
+            found += [Still(each, numbered(label, i, len(batch))) for i, each in enumerate(batch)]
+        elif isinstance(item, Image.Image):
+            found.append(Still(upright(item, label), label))
+        elif isinstance(item, str | os.PathLike):
+            found.append(Still(read_picture(item, label), f"{label} '{item}'"))
+        else:
+            kind = type(item).__name__
+            raise FacewrightError(f"The {label} is a {kind}. Give a PIL image, a path or a tensor.")
+    if not found:
+        raise FacewrightError(f"The {name} is empty. Give at least one picture.")
+    return found
+
+
+def in_form_of(given: Pictures, results: list[Any]) -> Any:
+    """The results as `given` came. One picture edited after several references gives a list or a batch."""
+    if isinstance(given, Tensor):
+        return torch.stack(results) if given.ndim == 4 or len(results) > 1 else results[0]
+    if not isinstance(given, list | tuple):
+        return results if len(results) > 1 else results[0]
+    if len(given) != len(results):
+        return results
+    return [in_form_of(item, [result]) for item, result in zip(given, results, strict=True)]

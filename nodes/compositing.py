@@ -1,0 +1,143 @@
+"""Masks, blends and crops, for joining Facewright to other models."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from comfy_api.latest import io
+from torch import Tensor
+
+from ..core.errors import FacewrightError
+from ..editing.crops import Cropping, Pasting, Placement, crop_faces, paste_faces
+from ..editing.masks import Masking, blend, face_mask
+from ..faces.portrait import Detection
+from ..media.batches import paired
+from ..media.stills import stills
+from .host import each
+from .sockets import PLACEMENT, Heads, batches, faces_input, heads_input, masks_of, stacked
+from .widgets import widgets
+
+CATEGORY = "Facewright/composite"
+
+
+class FaceMask(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightFaceMask",
+            display_name="Face Mask",
+            category=CATEGORY,
+            description="A soft mask of one region of the faces, where Warp Photo draws it.",
+            search_aliases=["hair mask", "skin mask", "face parsing"],
+            inputs=[heads_input(), *widgets(Masking)],
+            outputs=[io.Mask.Output("mask", tooltip="1 on the region, at the photo's size.")],
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        asked = Masking.pick(values)
+        return io.NodeOutput(*batches(heads, lambda portrait: [face_mask(portrait, asked)]))
+
+
+class PoissonBlend(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightPoissonBlend",
+            display_name="Poisson Blend",
+            category=CATEGORY,
+            description="Lays the source's detail into the target, meeting its colours with no seam.",
+            search_aliases=["seamless clone"],
+            inputs=[
+                io.Image.Input("source", tooltip="What goes inside the mask. It has the target's size."),
+                io.Image.Input("target", tooltip="The picture that stays outside the mask."),
+                io.Mask.Input("mask", tooltip="Where to blend, such as a Face Mask."),
+            ],
+            outputs=[io.Image.Output("image", tooltip="The target, with the source blended in.")],
+        )
+
+    @classmethod
+    def execute(cls, source: Tensor, target: Tensor, mask: Tensor) -> io.NodeOutput:
+        masks = masks_of(mask)
+        if masks is None:
+            raise FacewrightError(
+                "The mask is the empty one that Load Image gives when none is painted. "
+                "Paint one in the mask editor, or use Face Mask."
+            )
+        pairs = paired(stills(source, "source"), stills(target, "target"), "source", "target")
+        jobs = [(*pair, where) for pair, where in paired(pairs, masks, "source or target", "mask")]
+        return io.NodeOutput(*batches(jobs, lambda job: [blend(job[0].tensor(), job[1].tensor(), job[2])]))
+
+
+class CropFace(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightCropFace",
+            display_name="Crop Face",
+            category=CATEGORY,
+            description="Cuts out each face, upright and square, for any other model to work on.",
+            search_aliases=["align face"],
+            inputs=[faces_input(), *widgets(Cropping)],
+            outputs=[
+                io.Image.Output("crops", tooltip="A batch with one picture for each face."),
+                PLACEMENT.Output("placement", tooltip="Where they came from, for Paste Face."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, faces: tuple[Detection, ...], **values: Any) -> io.NodeOutput:
+        asked, placements = Cropping.pick(values), []
+
+        def rows() -> Iterator[list[Tensor]]:
+            for detection in each(faces):
+                crops, placement = crop_faces(detection, asked)
+                placements.append(placement)
+                yield from ([crop] for crop in crops)
+
+        (batch,) = stacked(rows(), sum(len(detection.faces) for detection in faces))
+        return io.NodeOutput(batch, tuple(placements))
+
+
+class PasteFace(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightPasteFace",
+            display_name="Paste Face",
+            category=CATEGORY,
+            description="Puts the crops of Crop Face back into the photo.",
+            search_aliases=["uncrop face"],
+            inputs=[
+                io.Image.Input(
+                    "crops",
+                    tooltip="In the same order, at any size. Several versions of one face give a batch.",
+                ),
+                PLACEMENT.Input("placement", tooltip="From Crop Face."),
+                io.Mask.Input(
+                    "mask", optional=True, tooltip="The part of each crop to paste; otherwise all."
+                ),
+                *widgets(Pasting),
+            ],
+            outputs=[io.Image.Output("image", tooltip="The photo, with the crops in place.")],
+        )
+
+    @classmethod
+    def execute(
+        cls, crops: Tensor, placement: tuple[Placement, ...], mask: Tensor | None = None, **values: Any
+    ) -> io.NodeOutput:
+        asked, faces, masks = Pasting.pick(values), stills(crops, "crops input"), masks_of(mask)
+        if masks is not None:
+            faces, masks = map(list, zip(*paired(faces, masks, "crops input", "mask"), strict=True))
+        cropped = sum(len(place.frames) for place in placement)
+        if cropped not in (1, len(faces)):
+            raise FacewrightError(f"{cropped} faces were cropped, but crops has {len(faces)}. Keep them all.")
+        order = iter(range(len(faces)))
+
+        def paste(place: Placement) -> list[Tensor]:
+            own = list(islice(order, len(place.frames)))
+            return [
+                paste_faces([faces[i].tensor() for i in own], place, asked, masks and [masks[i] for i in own])
+            ]
+
+        return io.NodeOutput(*batches(placement * (len(faces) // cropped), paste))

@@ -1,0 +1,127 @@
+"""Heads in, heads out. These chain in any order, and Warp Photo draws the result."""
+
+from collections.abc import Callable
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..core.controls import Controls, Group
+from ..editing.chain import take_from
+from ..faces.controls import Expression, Light, Pose, Shape, Transfer
+from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
+from ..faces.head import HeadParams
+from ..faces.portrait import Subject
+from ..media.batches import paired
+from ..swapping.identity import Identity, transfer_identity
+from .host import each
+from .sockets import HEADS, Heads, heads_input, heads_output
+from .widgets import widgets, with_take
+
+CATEGORY = "Facewright/edit"
+
+
+def _schema(group: type[Controls], description: str, *aliases: str) -> io.Schema:
+    return io.Schema(
+        node_id=f"FacewrightEdit{group.__name__}",
+        display_name=f"Edit {group.__name__}",
+        category=CATEGORY,
+        description=description,
+        search_aliases=list(aliases),
+        inputs=[heads_input(), *widgets(group)],
+        outputs=[heads_output()],
+    )
+
+
+def _edited(heads: Heads, change: Callable[[Subject, Group], HeadParams], asked: Group) -> io.NodeOutput:
+    return io.NodeOutput(
+        tuple(portrait.edit(lambda subject: change(subject, asked)) for portrait in each(heads))
+    )
+
+
+class EditPose(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(Pose, "Turns, nods, tilts and moves the head.", "rotate head", "head pose")
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        return _edited(heads, edit_pose, Pose.pick(values))
+
+
+class EditExpression(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(Expression, "Moves the mouth, lids, brows and gaze.", "smile", "wink", "gaze")
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        return _edited(heads, edit_expression, Expression.pick(values))
+
+
+class EditLight(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(Light, "Lights the person anew, and leaves the background alone.", "relight")
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        return _edited(heads, edit_light, Light.pick(values))
+
+
+class EditShape(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return _schema(Shape, "Changes the proportions of the face.", "reshape face", "slim face")
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        return _edited(heads, edit_shape, Shape.pick(values))
+
+
+class TransferAspects(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightTransfer",
+            display_name="Transfer",
+            category=CATEGORY,
+            description="Takes the pose, expression, light or shape of another face.",
+            search_aliases=["copy expression", "copy pose", "match light"],
+            inputs=[
+                heads_input(),
+                HEADS.Input(
+                    "like", tooltip="The face to take from, with its edits. Of several, the largest."
+                ),
+                *widgets(Transfer),
+            ],
+            outputs=[heads_output()],
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads, like: Heads, **values: Any) -> io.NodeOutput:
+        asked, pairs = Transfer.pick(with_take(values)), paired(heads, like, "heads input", "like input")
+        return io.NodeOutput(tuple(take_from(portrait, other, asked) for portrait, other in each(pairs)))
+
+
+class TransferIdentity(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightTransferIdentity",
+            display_name="Transfer Identity",
+            category=CATEGORY,
+            description="Gives the target the source's face shape, skin or both. "
+            "The target keeps its pose, expression, gaze, light and hair.",
+            search_aliases=["face swap"],
+            inputs=[
+                HEADS.Input("source", tooltip="Whose face to use, from Estimate. Of several, the largest."),
+                HEADS.Input("target", tooltip="The heads that receive it, from Estimate or any edit."),
+                *widgets(Identity),
+            ],
+            outputs=[heads_output()],
+        )
+
+    @classmethod
+    def execute(cls, source: Heads, target: Heads, **values: Any) -> io.NodeOutput:
+        asked, pairs = Identity.pick(values), paired(source, target, "source", "target")
+        return io.NodeOutput(tuple(transfer_identity(*pair, asked) for pair in each(pairs)))

@@ -1,0 +1,53 @@
+"""From heads to pictures."""
+
+from operator import attrgetter
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..editing.photo import warp_photo
+from ..editing.snapshots import Rendering, render_snapshots
+from .sockets import Heads, batches, heads_input, warped_batches, warped_outputs
+from .widgets import widgets
+
+
+class WarpPhoto(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightWarpPhoto",
+            display_name="Warp Photo",
+            category="Facewright/draw",
+            description="Draws the edits with the photo's own pixels, at its own resolution.",
+            search_aliases=["apply face edit", "render face"],
+            inputs=[heads_input()],
+            outputs=warped_outputs(),
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads) -> io.NodeOutput:
+        return io.NodeOutput(*warped_batches(heads, warp_photo))
+
+
+class RenderSnapshots(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightRenderSnapshots",
+            display_name="Render Snapshots",
+            category="Facewright/draw",
+            description="Draws the edited 3D head, aligned to the photo, to guide a ControlNet.",
+            search_aliases=["face normal map", "face depth map"],
+            inputs=[heads_input(), *widgets(Rendering)],
+            outputs=[
+                io.Image.Output("normals", tooltip="Red is rightwards, green upwards, blue to the camera."),
+                io.Image.Output("shading", tooltip="A grey head in the edited light."),
+                io.Image.Output("depth", tooltip="Nearer is brighter."),
+                io.Mask.Output("mask", tooltip="Where the 3D head is."),
+            ],
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+        asked, layers = Rendering.pick(values), attrgetter("normals", "shading", "depth", "mask")
+        return io.NodeOutput(*batches(heads, lambda portrait: layers(render_snapshots(portrait, asked))))

@@ -1,0 +1,46 @@
+"""Widgets from the control declarations, and controls from the widgets' values."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from comfy_api.latest import io
+
+from ..core.controls import Control, Controls
+from ..faces.controls import ASPECTS, Transfer
+
+
+def widgets(*groups: type[Controls]) -> list[io.Input]:
+    """Saved workflows hold widget values by position, so a new control goes after all of a node's others."""
+    inputs: list[io.Input] = []
+    for group in groups:
+        whole = {entry.name for entry in fields(group) if entry.type is int}
+        for name, control in group.declared().items():
+            inputs += _take_toggles() if name == "take" else [_widget(name, control, name in whole)]
+    return inputs
+
+
+def with_take(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with `take` gathered from its toggles."""
+    return {**values, "take": [aspect for aspect in ASPECTS if values[f"take_{aspect}"]]}
+
+
+def _take_toggles() -> list[io.Input]:
+    taken = Transfer().aspects()
+    return [
+        io.Boolean.Input(f"take_{aspect}", default=aspect in taken, tooltip=f"Take the {aspect} of `like`.")
+        for aspect in ASPECTS
+    ]
+
+
+def _widget(name: str, control: Control, whole: bool) -> io.Input:
+    shared = {"default": control.default, "tooltip": control.help, "advanced": control.advanced or None}
+    if control.span:
+        low, high = control.span
+        kind, display = (io.Int, None) if whole else (io.Float, io.NumberDisplay.slider)
+        return kind.Input(name, min=low, max=high, step=control.step, display_mode=display, **shared)
+    if control.options:
+        return io.Combo.Input(name, options=list(control.options), **shared)
+    if str(control.default).startswith("#"):
+        return io.Color.Input(name, socketless=False, **shared)
+    return io.String.Input(name, **shared)

@@ -1,0 +1,65 @@
+"""The whole chain from picture to picture, as Edit Face, Swap Face and `api` all run it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from .editing.chain import Edit
+from .editing.photo import Warped, warp_photo
+from .faces.controls import Selection
+from .faces.estimate import Models, estimate, find_faces
+from .faces.portrait import Portrait
+from .media.batches import paired
+from .media.stills import Pictures, Still, stills
+from .swapping.identity import Identity, transfer_identity
+
+LIKE = "reference picture (like)"
+Loader = Callable[[], Models]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One result, made only when run, so that a batch needs one picture's working memory."""
+
+    still: Still
+    run: Callable[[], Warped]
+
+    def result(self) -> Any:
+        """The picture alone, in the form that it was given in."""
+        return self.still.returned(self.run().picture)
+
+
+def edit_jobs(
+    image: Pictures, like: Pictures | None, asked: Edit, faces: Selection, load: Loader
+) -> list[Job]:
+    subject, reference = _estimator(faces, load), _estimator(Selection(), load)
+
+    def run(still: Still, other: Still | None) -> Warped:
+        return warp_photo(asked.apply(subject(still), None if other is None else reference(other)))
+
+    pairs = paired(stills(image, "image"), [None] if like is None else stills(like, LIKE), "image", LIKE)
+    return [Job(still, partial(run, still, other)) for still, other in pairs]
+
+
+def swap_jobs(
+    source: Pictures, target: Pictures, asked: Identity, faces: Selection, load: Loader
+) -> list[Job]:
+    subject, donor = _estimator(faces, load), _estimator(Selection(), load)
+
+    def run(still: Still, other: Still) -> Warped:
+        return warp_photo(transfer_identity(donor(other), subject(still), asked))
+
+    pairs = paired(stills(target, "target"), stills(source, "source"), "target", "source")
+    return [Job(still, partial(run, still, other)) for still, other in pairs]
+
+
+def _estimator(faces: Selection, load: Loader) -> Callable[[Still], Portrait]:
+    """It keeps its last answer, so that one picture paired with many is estimated once."""
+
+    @lru_cache(maxsize=1)
+    def portrait(still: Still) -> Portrait:
+        picture, models = still.tensor(), load()
+        return estimate(find_faces(picture, faces, models, still.name), models)
+
+    return portrait
