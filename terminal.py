@@ -1,0 +1,56 @@
+"""The shell as the host: progress on stderr, and models loaded without their libraries' chatter."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .model_loaders.tracker import WHEEL_BYTES, Folder, fetch_tracker, load_tracker, tracker_folders
+
+if TYPE_CHECKING:
+    from .faces.estimate import Models
+
+
+class Terminal:
+    """On a screen, names the task, then shows its percentage on a line that the next output covers."""
+
+    def __init__(self, task: str) -> None:
+        self._task, self._started = task, False
+
+    def progress(self, done: int, total: int) -> None:
+        if not sys.stderr.isatty():
+            return
+        if not self._started:
+            print(self._task, file=sys.stderr)
+            self._started = True
+        print(f"{done / total:4.0%}", end="\r", file=sys.stderr, flush=True)
+
+
+def fetch(folder: Folder) -> list[Path]:
+    task = f"Fetching the face tracker, once ({WHEEL_BYTES / 1e6:.0f} MB)."
+    return fetch_tracker(tracker_folders(folder), Terminal(task))
+
+
+def load(folder: Folder) -> "Models":
+    from .model_loaders.assets import load_models
+
+    fetch(folder)
+    with _hushed():
+        load_tracker(tracker_folders(folder))
+    return load_models(tracker_folders(folder))
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """LiteRT announces its CPU delegate from C++, straight to file descriptor 2."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
