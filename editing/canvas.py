@@ -20,8 +20,11 @@ class Canvas:
 
     def move(self, box: Box, flow: Tensor) -> None:
         """Resample `box` along a flow of its size."""
-        points = box.grid() + flow.permute(1, 2, 0)
-        moved = sample(self.picture, points, "bicubic", "reflection").clamp_(0, 1)
+        grid = box.grid()
+        # Nothing is known beyond the picture's edge, so what lies near it stretches instead of leaving it.
+        last = torch.tensor(self.picture.shape[:0:-1]) - 0.5
+        points = (grid + flow.permute(1, 2, 0)).clamp_(0.25 + grid / 2, (grid + last) / 2)
+        moved = sample(self.picture, points, "bicubic").clamp_(0, 1)
         box.of(self.picture).copy_(moved.where(flow.abs().amax(0) > STILL, box.of(self.picture)))
         if box.of(self.unseen).any():
             box.of(self.unseen).copy_(sample(self.unseen, points))

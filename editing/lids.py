@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..renderers.colour import luminance
+from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, blur_within, mean_within, smoothstep
 from .eye_view import EyeView, read
 
@@ -56,11 +56,7 @@ def _skin(eye: EyeView, edge: Tensor) -> Tensor:
     creases = _noise(3 * eye.outward, 9 * height) + 0.8 * _noise(9 * eye.outward + 20, 17 * height)
     pores = _noise(eye.x * 55 / size, eye.y * 70 / size)
     shade = (0.78 + 0.27 * bulge) * (1 + strength * (0.65 * creases + 0.7 * pores))
-    return colour * shade ** torch.tensor([0.85, 1.05, 1.1])[:, None, None].lerp(torch.tensor(1.0), _grey(colour))
-
-
-def _grey(colour: Tensor) -> Tensor:
-    return smoothstep((colour[0] - colour[2]).abs().mean(), 0.03, 0.01)
+    return colour * on_skin(shade, colour)
 
 
 def _noise(x: Tensor, y: Tensor) -> Tensor:

@@ -5,58 +5,63 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..faces.head import rotation
-from ..faces.landmarks import eye_span
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
-from ..faces.surface import surface
-from ..renderers.colour import luminance, to_srgb
-from ..renderers.filters import blur, blur_within, gradient, grow, smoothstep
+from ..faces.surface import Surface, surface
+from ..renderers.colour import luminance, on_skin, to_srgb
+from ..renderers.filters import blur, blur_within, gradient, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop
 from ..renderers.guided import guided
-from ..renderers.shading import shade
+from ..renderers.shading import cast_shadow, shade
 from .canvas import Canvas
 
-CELLS_PER_SPAN = 56
-FLOOR = 0.08  # light that reaches even the deepest shadow
+CELLS_PER_SPAN = 40
+FLOOR = 0.06  # light that reaches even the deepest shadow
+REACH = 3.6  # eye spans from the chest beyond which nothing is lit
 
 
 def relight(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     if (new.light - old.light).abs().max() < 1e-5:
         return
-    box = subject.parts.body_frame.box(canvas.picture)
-    frame = Frame.covering(box, max(old.scale / CELLS_PER_SPAN, 1.0))
-    person = _person(subject, frame, crop(canvas.colour, frame))
-    normals, face = _normals(subject, frame, person)
-    turned = torch.tensordot(rotation(new.angles) @ rotation(old.angles).T, normals, 1)
-    ratio = _lifted(shade(turned, new.light)) / _lifted(shade(normals, old.light))
+    chest = old.project(torch.tensor([[0.0, 1.2, 0.0]]))[:, :2]
+    frame = Frame.covering(Box.around(chest, canvas.picture, REACH * old.scale), max(old.scale / CELLS_PER_SPAN, 1.0))
+    span, seen, person = old.scale / frame.step, surface(subject.head, old, frame), subject.parts.person(frame)
+    skin = subject.parts.mask(frame, "skin", "glasses")
+    face = smoothstep(blur(whole_face(subject.face.landmarks, frame) * skin, 0.07 * span), 0.15, 0.95)
+    normals = _normals(subject, frame, seen, person, face)
+    turn = rotation(new.angles) @ rotation(old.angles).T
+    shadow = _shadow(seen, turn.T @ new.light[1:4].mean(1), span) - _shadow(seen, old.light[1:4].mean(1), span)
+    lit = shade(torch.tensordot(turn, normals, 1), new.light) * (1 - shadow.clamp(min=0) * skin)
+    ratio = _lifted(lit) / _lifted(shade(normals, old.light))
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
-    ratio = ratio / (1 + (luminance(ratio) / 3.0) ** 2 - 1 / 9).sqrt()
-    canvas.shade(frame, to_srgb(ratio) ** (person * (0.8 + 0.2 * face)))
+    gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 6)) ** (0.9 + 0.25 * face)
+    fine = frame.resized(round(frame.width * min(frame.step, 3)))
+    view = crop(canvas.colour, fine)
+    gain = torch.lerp(gain, on_skin(gain, blur(resize(view, gain.shape[1:]), 0.03 * span)), skin)
+    fade = smoothstep((frame.grid() - chest).norm(dim=-1) / old.scale, REACH, 0.75 * REACH)
+    matte = smoothstep(guided(person, view, 0.04 * span), 0.4, 0.95)
+    canvas.shade(fine, 1 + resize((gain - 1) * fade, view.shape[1:]) * matte)
 
 
 def _lifted(irradiance: Tensor) -> Tensor:
-    return FLOOR + F.softplus(irradiance, beta=10)
+    return FLOOR + F.softplus(irradiance, beta=12)
 
 
-def _person(subject: Subject, frame: Frame, view: Tensor) -> Tensor:
-    """The matte, drawn to the photo's edges, and fading out far from the head."""
+def _shadow(seen: Surface, towards: Tensor, span: float) -> Tensor:
+    """The share of light lost to the nose's and chin's shadows. `towards` is the light's first band."""
+    depth = (seen.depth + 3 * (1 - seen.mask)) * span
+    shadow = cast_shadow(depth, F.normalize(towards, dim=0), 0.7 * span) * seen.mask
+    return blur(shadow, 0.03 * span) * 0.6 * float(towards.norm().clamp(max=1))
+
+
+def _normals(subject: Subject, frame: Frame, seen: Surface, person: Tensor, face: Tensor) -> Tensor:
+    """The head's normals on the face, and the inflated outline's on hair and body."""
     span = subject.fitted.scale / frame.step
-    matte = smoothstep(guided(subject.parts.person(frame), view, 0.05 * span), 0.45, 0.95)
-    offset = (frame.grid() - subject.fitted.position) / subject.fitted.scale
-    across, down = (offset @ rotation(subject.fitted.angles * torch.tensor([0, 0, 1]))[:2, :2]).unbind(-1)
-    width = 2.0 + 1.6 * smoothstep(down, 0.5, 2.0)
-    return matte * smoothstep(across.abs() / width, 1.1, 0.8) * smoothstep(down, 5.2, 2.5)
-
-
-def _normals(subject: Subject, frame: Frame, person: Tensor) -> tuple[Tensor, Tensor]:
-    """The head's normals on the face, and the inflated outline's on hair and body; and where the face is."""
-    span, landmarks = subject.fitted.scale / frame.step, subject.face.landmarks
-    seen = surface(subject.head, subject.fitted, frame)
-    slope = -sum(gradient(blur(person, width * span)) * width * span for width in (0.15, 0.4, 0.8)) * 1.5
-    inflated = F.normalize(torch.cat([slope, -torch.ones_like(person)]), dim=0)
-    hollows = grow(region(landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
+    outline = gradient(person)
+    slope = sum(blur(outline, width * span) * width * span for width in (0.15, 0.4, 0.8))
+    inflated = F.normalize(torch.cat([-1.4 * slope, -torch.ones_like(person)]), dim=0)
+    hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
     modelled = blur_within(seen.normals, seen.skull * (1 - hollows), 0.025 * span)
-    face = blur(whole_face(landmarks, frame) * subject.parts.mask(frame, "skin", "glasses"), 0.07 * span)
-    face = smoothstep(face, 0.15, 0.95)
-    return F.normalize(torch.lerp(inflated, modelled, face), dim=0), face
+    modelled[:2] *= 1.3  # the mean head is flatter than anyone's
+    return F.normalize(torch.lerp(inflated, modelled, face), dim=0)

@@ -9,8 +9,9 @@ from ..faces import landmarks as names
 from ..faces.atlas import smile_shading
 from ..faces.head import HeadParams, units
 from ..faces.portrait import Subject
+from ..renderers.colour import on_skin
 from ..renderers.filters import smoothstep
-from ..renderers.frames import Box
+from ..renderers.frames import Box, crop
 from .canvas import Canvas
 from .eyes import EYE_UNITS
 from .face_flow import face_flow
@@ -40,7 +41,7 @@ def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor, change: Tensor) -
     if (change * units(mouthSmile=1)).any():
         frame = names.face_frame(landmarks, 2.2, 208)
         folds = smile_shading(subject.head, change, landmarks, frame)
-        canvas.shade(frame, (folds * subject.parts.mask(frame, "skin")).exp())
+        canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), crop(canvas.colour, frame)))
 
 
 def _uncrossed(new: Tensor, old: Tensor) -> Tensor:

@@ -37,8 +37,7 @@ def from_atlas(layer: Tensor, landmarks: Tensor, head: Head, frame: Frame) -> Te
 
 
 def smile_shading(head: Head, change: Tensor, landmarks: Tensor, frame: Frame) -> Tensor:
-    """`[3, H, W]` log gain for a change of expression. Each side of the face follows its own smile."""
+    """`[1, H, W]` gain for a change of expression. Each side of the face follows its own smile."""
     left, right = (change @ units(**{unit: 1}) for unit in ("mouthSmileRight", "mouthSmileLeft"))
     amount = torch.lerp(left, right, smoothstep(torch.linspace(-1, 1, ATLAS.width), -0.15, 0.15))
-    folds = from_atlas(head.folds * 0.8 * amount.clamp(-1, 1.1), landmarks, head, frame)
-    return folds * torch.tensor([0.8, 1.05, 1.2])[:, None, None]  # skin reddens in its own shadow
+    return from_atlas(head.folds * 0.8 * amount.clamp(-1, 1.1), landmarks, head, frame).exp()

@@ -86,8 +86,8 @@ class Light(Controls):
         0, -120, 120, "Light from the side, in degrees. Positive is from the picture's right.", step=1
     )
     light_elevation: float = number(0, -60, 80, "Light from above, in degrees. Negative is from below.", step=1)
-    light_strength: float = number(0.7, 0, 1, "How far the lamp replaces the photo's light, once it is moved.")
-    light_softness: float = number(0.3, 0, 1, "0 is a bare lamp; 1 wraps round the face like a large window.")
+    light_strength: float = number(0.8, 0, 1, "How far the lamp replaces the photo's light, once it is moved.")
+    light_softness: float = number(0.2, 0, 1, "0 is a bare lamp; 1 wraps round the face like a large window.")
     light_front: float = number(0, 0, 1, "Light from the camera.")
     light_colour: str = text("#ffffff", 'The light\'s colour, such as "#ffd9b0" or "lightblue".')
     flatten: float = number(0, 0, 1, "Even out the photo's own light.")

@@ -14,7 +14,7 @@ from .landmarks import LIP_POINTS, MESH_POINTS
 from .portrait import Subject
 
 OPENERS = units(jawOpen=1, mouthUpperUp=1, mouthLowerDown=1)
-AMBIENT = 0.12
+AMBIENT = 0.02
 
 
 def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
@@ -94,11 +94,10 @@ def edit_light(subject: Subject, asked: Light) -> HeadParams:
 
 
 def _key(azimuth: float, elevation: float, softness: float) -> Tensor:
-    """A lamp and a little ambient light, exposed as a photographer would for the lit side of a face."""
+    """A lamp and a little ambient light, exposed for the front of the face."""
     direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor([0, 0, -1.0])
     light = lamp(direction, softness) + AMBIENT * even_light()
-    metered = torch.nn.functional.normalize(0.6 * direction + torch.tensor([0, 0, -1.0]), dim=0)
-    return 1.35 * light / shade(metered, light).clamp(min=0.7)
+    return 1.05 * light / shade(torch.tensor([0, 0, -1.0]), light).clamp(min=0.55)
 
 
 def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:

@@ -33,6 +33,12 @@ def similarity(source: Tensor, target: Tensor) -> tuple[float, Tensor, Tensor]:
     return scale, turn, target.mean(0) - scale * turn @ source.mean(0)
 
 
+def rigid_motions(points: Tensor) -> Tensor:
+    """`[7, N, 3]`: how points move under small shifts along each axis, turns about each, and growth."""
+    axes = torch.eye(3)[:, None].expand(3, *points.shape)
+    return torch.cat([axes, torch.linalg.cross(axes, points[None]), points[None]])
+
+
 @cache
 def _trust() -> Tensor:
     """`[468, 3]` weights: lids and lips are tracked best, and depth worst."""
@@ -49,9 +55,7 @@ def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
     scale, turn, shift = similarity(model.mean, seen)
     points = model.mean
     for _ in range(3):
-        turned = points @ turn.T
-        axes = torch.eye(3)[:, None].expand(3, MESH_POINTS, 3)
-        motion = torch.cat([axes, torch.linalg.cross(axes, turned[None]), turned[None], basis @ turn.T])
+        motion = torch.cat([rigid_motions(points @ turn.T), basis @ turn.T])
         wanted = (seen - shift) / scale - model.mean @ turn.T
         step = _solve((motion * _trust()).flatten(1), (wanted * _trust()).flatten(), free=7 + COMPONENTS)
         weights, spin = step[7:], torch.linalg.cross(step[None, 3:6], torch.eye(3)).T

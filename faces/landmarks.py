@@ -26,7 +26,8 @@ OVAL = [
 ]
 NOSE = [168, 417, 465, 343, 437, 420, 279, 358, 327, 326, 2, 97, 98, 129, 49, 198, 217, 114, 245, 193]
 BROWS = ([70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 285, 295, 282, 283, 276])
-CHIN, FOREHEAD, NOSE_TIP, NOSE_BASE = 152, 10, 1, 2
+MIDLINE = [10, 9, 168, 197, 5, 1, 164, 0, 17, 199, 152]  # from the top down
+FOREHEAD, CHIN = MIDLINE[0], MIDLINE[-1]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def estimate_light(picture: Tensor, landmarks: Tensor, parts: Parts, head: Head,
     weight = plain_skin(landmarks, frame) * seen.mask * (parts.mask(frame, "skin") + 1e-3)
     colour = to_linear(crop(picture, frame)) + 1e-3
     shading = colour / mean_within(colour, weight).clamp(min=1e-3)
-    shading = torch.lerp(luminance(shading), shading, 0.5).flatten(1).T  # red cheeks are not red light
+    shading = torch.lerp(luminance(shading), shading, 0.3).flatten(1).T  # red cheeks are not red light
     basis, weight, light = harmonics(seen.normals).flatten(1).T, weight.flatten(), even_light()
     trust = weight
     for _ in range(3):

@@ -31,7 +31,7 @@ class Parts:
         """The matte of the person: the parser's near the head, the coarser one beyond."""
         reach = smoothstep((pixel_grid(SIZE, SIZE) / SIZE - 0.5).abs().amax(-1), 0.5, 0.42)[None]
         near, reach = reframe(torch.cat([1 - self.classes[:1], reach]), self.frame, frame).split(1)
-        return torch.lerp(reframe(self.body, self.body_frame, frame), near, reach)
+        return torch.lerp(reframe(self.body, self.body_frame, frame, "border"), near, reach)
 
 
 def parse(picture: Tensor, landmarks: Tensor, parser: Callable[[Tensor], Tensor], matte: Model) -> Parts:

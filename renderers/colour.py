@@ -29,3 +29,9 @@ def expose(picture: Tensor, gain: Tensor) -> Tensor:
     peak = picture.amax(0, keepdim=True).clamp(0, 1)
     raised = (gain.amax(0, keepdim=True) - 1).clamp(min=0)
     return (picture * (gain / (1 + raised * peak**3))).clamp_(0, 1)
+
+
+def on_skin(shade: Tensor, colour: Tensor) -> Tensor:
+    """A gain for skin of `colour`. Light scatters under skin, so its shadows deepen in hue instead of greying."""
+    hue = (colour + 0.05) / (luminance(colour) + 0.05)
+    return shade * hue ** (-0.55 * shade.mean(0).clamp(0.4, 1.5).log())

@@ -7,6 +7,9 @@ on the unnormalised basis of `harmonics`. Even white light of strength 1 is 1 in
 import torch
 from torch import Tensor
 
+from .filters import smoothstep
+from .frames import pixel_grid, sample
+
 
 def harmonics(normals: Tensor) -> Tensor:
     """`[3, ...]` unit normals as `[9, ...]` basis values."""
@@ -28,3 +31,15 @@ def lamp(direction: Tensor, softness: float = 0.0) -> Tensor:
     norms = torch.tensor([1, 1, 1, 1, 3, 3, 3, 3 / 4, 1 / 4])  # the addition theorem, on this basis
     bands = torch.tensor([(1 + softness) / 4] + [1 / 2] * 3 + [5 / 16 * (1 - softness)] * 5)
     return (harmonics(direction) * norms * bands)[:, None].expand(9, 3)
+
+
+def cast_shadow(depth: Tensor, direction: Tensor, reach: float, steps: int = 12) -> Tensor:
+    """1 where a `[1, H, W]` depth map hides a pixel from a light in `direction`, softening with distance.
+
+    `depth` and `reach`, the longest shadow, are in pixels.
+    """
+    grid, shadow = pixel_grid(*depth.shape[1:], depth.device), torch.zeros_like(depth)
+    for distance in torch.linspace(reach / steps, reach, steps).tolist():
+        buried = depth + distance * direction[2] - sample(depth, grid + distance * direction[:2])
+        shadow = torch.maximum(shadow, smoothstep(buried / distance, -0.12, 0.3))
+    return shadow

@@ -7,68 +7,92 @@ from ..editing.canvas import Canvas
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
-from ..faces.regions import plain_skin, region, whole_face
-from ..renderers.colour import expose, luminance
+from ..faces.regions import region, whole_face
+from ..renderers.colour import luminance
 from ..renderers.filters import blur, blur_within, grow, mean_within, resize, smoothstep
-from ..renderers.frames import Box, Frame, crop, sample, uncrop
+from ..renderers.frames import Box, Frame, sample
 from ..renderers.guided import guided
 from ..renderers.poisson import membrane
-from ..renderers.warp import squeeze
-from .tone import colourful, recolour, skin_colour
+from .projection import project
+from .tone import colourful, met, recolour_irises, recolour_skin, skin_colour
 
 CELLS_PER_SPAN = 56
 
 
 def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
-    recolour(canvas, subject, source, donor, amount)
-    landmarks = subject.face.landmarks
-    span = names.eye_span(landmarks)
+    landmarks, span = subject.face.landmarks, subject.fitted.scale
+    own, theirs = skin_colour(canvas.colour, subject), skin_colour(source, donor)
+    goal, in_colour = met(own, theirs, amount), colourful(own) * colourful(theirs)
+    recolour_skin(canvas, subject, own, goal)
+    recolour_irises(canvas, subject, source, donor, amount * in_colour)
+
     box = Box.around(landmarks[:, :2], canvas.picture, 0.3 * span)
-    target = box.of(canvas.colour)
     fine = Frame.covering(box, 1)
-    coarse = Frame.covering(box, max(span / CELLS_PER_SPAN, 1))
-    cells = span / coarse.step
+    frame = fine.resized(min(round(fine.width * CELLS_PER_SPAN / span), fine.width))
+    cells, size, target = span / frame.step, (frame.height, frame.width), box.of(canvas.colour)
+    skin, usable = project(source, donor, theirs, goal, subject, box).split([3, 1])
+    if in_colour < 1:  # one photo is black and white, so colour can only be the target's
+        skin = torch.lerp(luminance(skin) * (target + 0.01) / (luminance(target) + 0.01), skin, in_colour)
 
-    skin, usable = _project(source, donor, landmarks, box).split([3, 1])
-    small = lambda layer: crop(layer, Frame((layer.shape[-1] / 2, layer.shape[-2] / 2), coarse.step, 0.0, coarse.width, coarse.height))
-    large = lambda layer: uncrop(layer, coarse, box, padding="border")
-    usable = small(usable)
-    bare = subject.parts.mask(coarse, "skin")
-    face = whole_face(landmarks, coarse, 0.22)
-    area = smoothstep(blur(face * smoothstep(usable, 0.5, 0.9), 0.05 * cells), 0.55, 0.98) * usable
-    plain = face * usable * grow(bare, -0.02 * cells) * (1 - grow(region(landmarks, coarse, "eyes", "brows", "mouth"), 0.035 * cells))
-    twins = subject.head.twins()
-    points = torch.cat([coarse.from_picture(landmarks[:468, :2]), landmarks[:468, 2:] / coarse.step], 1)
-    whole = Box(0, 0, coarse.width, coarse.height)
-    mirror = whole.grid() + face_flow(points[twins], points, whole).permute(1, 2, 0)
-    gain = _relit(small(skin), small(target), plain, area, mirror, cells)
-    skin = expose(skin, large(gain))
-    if colourful(skin_colour(canvas.colour, subject)) < 0.5:
-        skin = luminance(skin).expand(3, -1, -1)
-    kept = smoothstep(blur(region(landmarks, fine, "eyes", "mouth_inside"), 0.01 * span), 0.1, 0.6)
-    bare = smoothstep(guided(bare, target, 0.025 * cells), 0.3, 0.8) if False else large(smoothstep(bare, 0.3, 0.9))
-    target.lerp_(skin, amount * large(area) * bare * (1 - kept))
+    usable, bare = resize(usable, size), subject.parts.mask(frame, "skin")
+    area = _area(subject, frame, usable)
+    features = grow(region(landmarks, frame, "eyes", "brows", "mouth"), 0.03 * cells)
+    plain = whole_face(landmarks, frame) * usable * grow(bare, -0.02 * cells) * (1 - features)
+    gain = _relit(resize(skin, size), resize(target, size), goal, plain, area, _mirror(subject, frame), cells)
+    skin = _grained(skin * resize(gain, box.size), target, resize(plain, box.size), span)
+    kept = smoothstep(blur(region(landmarks, fine, "eyes", "mouth_inside"), 0.008 * span), 0.1, 0.7)
+    bare = smoothstep(guided(bare, target, 1.0), 0.35, 0.85)
+    target.lerp_(skin.clamp_(0, 1), amount * resize(area, box.size) * bare * (1 - kept))
 
 
-def _project(source: Tensor, donor: Subject, landmarks: Tensor, box: Box) -> Tensor:
-    """The source's face at `landmarks`, with a fourth channel for where it is bare skin."""
-    span = min(names.eye_span(landmarks), names.eye_span(donor.face.landmarks))
-    frame = Frame.covering(Box.around(donor.face.landmarks[:, :2], source, 0.4 * donor.fitted.scale), names.eye_span(donor.face.landmarks) / span)
-    coarse = frame.resized(128)
-    bare = grow(donor.parts.mask(coarse, "skin"), -0.02 * donor.fitted.scale / coarse.step) * whole_face(donor.face.landmarks, coarse, 0.3)
-    layers = torch.cat([crop(source, frame, "bicubic"), resize(bare, (frame.height, frame.width))])
-    old = frame.from_picture(donor.face.landmarks[:468, :2])
-    flow = face_flow(torch.cat([old, landmarks[:468, 2:]], 1), landmarks[:468], box)
-    return sample(layers, box.grid() + flow.permute(1, 2, 0), "bicubic", "zeros").clamp_(0, 1)
+def _area(subject: Subject, frame: Frame, usable: Tensor) -> Tensor:
+    """Where the source's skin goes: close to the jaw's edge, and fading slowly up the forehead."""
+    landmarks, cells = subject.face.landmarks, subject.fitted.scale / frame.step
+    face = whole_face(landmarks, frame, 0.2)
+    glasses = 1 - grow(grow(usable, 0.04 * cells), -0.04 * cells)  # not holes as thin as a spectacle frame
+    solid = face * (1 - glasses)
+    chin, top = landmarks[[names.CHIN, names.FOREHEAD], :2]
+    height = (frame.grid() - chin) @ (top - chin) / (top - chin).square().sum()
+    edge = torch.lerp(blur(solid, 0.03 * cells), blur(solid, 0.08 * cells), smoothstep(height, 0.72, 0.9))
+    return smoothstep(edge, 0.55, 0.98) * usable
 
 
-def _relit(skin: Tensor, target: Tensor, plain: Tensor, area: Tensor, mirror: Tensor, cells: float) -> Tensor:
+def _mirror(subject: Subject, frame: Frame) -> Tensor:
+    """For each of the frame's pixels, the matching place on the other side of the face."""
+    landmarks = subject.face.landmarks[: names.MESH_POINTS]
+    points = torch.cat([frame.from_picture(landmarks[:, :2]), landmarks[:, 2:] / frame.step], 1)
+    whole = Box(0, 0, frame.width, frame.height)
+    return whole.grid() + face_flow(points[subject.head.twins()], points, whole).permute(1, 2, 0)
+
+
+def _relit(skin: Tensor, target: Tensor, colour: Tensor, plain: Tensor, area: Tensor, mirror: Tensor, cells: float) -> Tensor:
     """The gain that puts `skin` in the target's light.
 
-    Faces are nearly symmetric and light seldom is, so all that differs between left and right comes from the
-    target, as does broad shading. A Poisson membrane then removes the step at the rim.
+    Faces are nearly symmetric and light seldom is, so the target gives all that differs between left and
+    right, and the broad shading. A Poisson membrane then removes the step at the rim.
     """
-    ratio = blur_within((target + 0.03).log() - (skin + 0.03).log(), plain, 0.035 * cells)
-    even = (ratio + sample(ratio, mirror)) / 2
-    light = ratio - even + blur_within(even, plain, 0.22 * cells)
-    return (light + membrane(ratio - light, area > 0.6)).exp()
+    ratio = (target + 0.04).log() - (skin + 0.04).log()
+    shaven = plain * _beardless(skin, colour) * _beardless(target, colour)
+    near = blur_within(ratio, plain, 0.035 * cells)
+    broad = blur_within(ratio, shaven, 0.22 * cells)
+    uneven = luminance(near - broad)
+    light = broad + (uneven - sample(uneven, mirror)) / 2
+    rim = membrane(near - light, blur(area, 0.02 * cells) > 0.7)
+    return (light + rim * smoothstep(blur(area, 0.15 * cells), 1.0, 0.7)).exp()
+
+
+def _beardless(picture: Tensor, colour: Tensor) -> Tensor:
+    """Near 0 where a pixel is much greyer than the skin."""
+    tint, hue = ((c + 0.02) / (luminance(c) + 0.02) - 1 for c in (colour, picture))
+    return 0.05 + 0.95 * smoothstep(((hue * tint).sum(0) + 1e-3) / (tint.square().sum() + 1e-3), 0.45, 0.8)
+
+
+def _grained(skin: Tensor, target: Tensor, plain: Tensor, span: float) -> Tensor:
+    """Skin that is sharper than the target is softened; softer skin takes the target's grain."""
+    sigma = max(span / 300, 0.8)
+    own, theirs = (grey - blur(grey, sigma) for grey in (luminance(skin), luminance(target)))
+    ratio = float((mean_within(theirs.abs(), plain) + 1e-5) / (mean_within(own.abs(), plain) + 1e-5))
+    if ratio < 1:
+        return skin - own * min(1 - ratio, 0.6)
+    limit = 2.5 * float(mean_within(theirs.abs(), plain))  # grain, not the edges of wrinkles
+    return skin + theirs.clamp(-limit, limit) * plain * (1 - ratio**-2) ** 0.5

@@ -9,13 +9,14 @@ from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import plain_skin, region
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, grow, mean_within, smoothstep
+from ..renderers.filters import blur, mean_within, resize, smoothstep
 from ..renderers.frames import crop, pixel_grid
 from ..renderers.guided import guided
 from ..renderers.outlines import polygon
 
-SHARE = 0.9  # the rest of a difference in skin colour is put down to the two photos' light
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
+# Skins differ in brightness and saturation, but little in hue. The rest of a difference is the photos' light.
+SHARE, SATURATION_LIMIT, HUE_LIMIT = 0.92, 0.5, 0.16
 
 
 def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
@@ -23,51 +24,58 @@ def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
     landmarks = subject.face.landmarks
     frame = names.face_frame(landmarks, 2.0, 64)
     view = crop(picture, frame)
-    weight = polygon(frame, landmarks[MIDFACE]) + 0.05 * plain_skin(landmarks, frame)
+    weight = polygon(frame, landmarks[MIDFACE]) + 0.1 * plain_skin(landmarks, frame)
     weight = weight * (subject.parts.mask(frame, "skin") + 1e-3)
     off = (luminance(view) + 0.02).log() - (mean_within(luminance(view), weight) + 0.02).log()
-    return mean_within(view, weight / (1 + (off / 0.25) ** 2)) + 0.01
+    return mean_within(view, weight / (1 + (off / 0.3) ** 2)) + 0.005
 
 
-def colourful(colour: Tensor) -> Tensor:
+def colourful(colour: Tensor) -> float:
     """0 for the skin of a black-and-white photo, else 1."""
-    return smoothstep(1 - colour.min() / colour.max(), 0.02, 0.07)
+    return float(smoothstep(1 - colour.min() / colour.max(), 0.02, 0.07))
 
 
-def recolour(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
-    own, wanted = skin_colour(canvas.colour, subject), skin_colour(source, donor)
-    ratio = wanted / own
-    ratio = torch.lerp(luminance(wanted) / luminance(own), ratio, colourful(own) * colourful(wanted))
-    for eye in names.EYES:
-        _recolour_iris(canvas, view_eye(canvas.colour, subject.face.landmarks, eye), _iris_colour(source, donor), amount * float(colourful(own) * colourful(wanted)))
-    frame = subject.parts.frame.resized(min(max(round(subject.parts.frame.step * 256), 256), 640))
-    span = subject.fitted.scale / frame.step
-    skin = smoothstep(guided(subject.parts.mask(subject.parts.frame, "skin"), crop(canvas.colour, frame), 2.0), 0.1, 0.85)
+def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
+    """The colour that skin of `wanted` would have in the photo of skin of `own`."""
+    brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** (SHARE * amount)
+    was, goal = (torch.complex(*(c / luminance(c) - 1)[[0, 2]].flatten()) + 1e-6 for c in (own, wanted))
+    change = (goal / was).log() * colourful(own) * colourful(wanted)
+    saturation, hue = (limit * (part / limit).tanh() for part, limit in ((change.real, SATURATION_LIMIT), (change.imag, HUE_LIMIT)))
+    red, blue = torch.view_as_real(was * (amount * torch.complex(saturation, hue)).exp())
+    tint = torch.stack([red, -(0.2126 * red + 0.0722 * blue) / 0.7152, blue])
+    return brightness * (1 + tint[:, None, None]).clamp(min=0.05)
+
+
+def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
+    """The gain that turns skin of colour `own` to `goal`. Greys, such as highlights and beards, take no tint."""
+    tint, new_tint, hue = ((c + 1e-3) / (luminance(c) + 1e-3) - 1 for c in (own, goal, picture))
+    skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(0, 1.2)
+    return luminance(goal) / luminance(own) * (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
+
+
+def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -> None:
+    parsed = subject.parts.frame
+    frame = parsed.resized(round(parsed.width * min(max(parsed.step, 1), 2)))
+    view, span = crop(canvas.colour, frame), subject.fitted.scale / frame.step
+    skin = smoothstep(guided(subject.parts.mask(parsed, "skin"), view, 2.0), 0.1, 0.85)
     whites = blur(region(subject.face.landmarks, frame, "eyes", "mouth_inside"), 0.006 * span)
-    fade = smoothstep((pixel_grid(frame.height, frame.width) / frame.width - 0.5).abs(), 0.5, 0.33).prod(-1)
-    gain = torch.lerp(ratio.log(), 0.35 * luminance(ratio.log()), whites)
-    canvas.shade(frame, (SHARE * amount * gain * skin * fade).exp())
+    fade = smoothstep((pixel_grid(parsed.height, parsed.width) / parsed.width - 0.5).abs(), 0.5, 0.3).prod(-1)
+    gain = torch.lerp(toning(view, own, goal), (luminance(goal) / luminance(own)) ** 0.4, whites)
+    canvas.shade(frame, 1 + (gain - 1) * skin * resize(fade[None], skin.shape[1:]))
+
+
+def recolour_irises(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
+    views = [view_eye(canvas.colour, subject.face.landmarks, eye) for eye in names.EYES]
+    theirs = [view_eye(source, donor.face.landmarks, eye) for eye in names.EYES]
+    own, wanted = (torch.stack([mean_within(v.picture, _iris(v) + 1e-6) for v in eyes]).mean(0) for eyes in (views, theirs))
+    change = ((wanted + 0.03) / (own + 0.03)).log()
+    change = luminance(change).clamp(-0.8, 0.4) + (change - luminance(change)).clamp(-0.3, 0.3)
+    for view in views:
+        canvas.shade(view.frame, (0.85 * amount * change * _iris(view)).exp())
 
 
 def _iris(eye: EyeView) -> Tensor:
-    return smoothstep(eye.from_iris(), 1.0, 0.75) * eye.opening(eye.top + 0.03 * eye.size, eye.bottom)
-
-
-def _mean_iris(eye: EyeView) -> Tensor:
-    weight = _iris(eye) + 1e-6
-    return mean_within(eye.picture, weight * _unshiny(eye)) + 0.02
-
-
-def _unshiny(eye: EyeView) -> Tensor:
+    """The visible iris, without its glints."""
+    disc = smoothstep(eye.from_iris(), 1.0, 0.75) * eye.opening(eye.top + 0.03 * eye.size, eye.bottom)
     grey = luminance(eye.picture) + 0.05
-    return smoothstep(grey / mean_within(grey, _iris(eye) + 1e-6), 2.2, 1.4)
-
-
-def _iris_colour(picture: Tensor, subject: Subject) -> Tensor:
-    return sum(_mean_iris(view_eye(picture, subject.face.landmarks, eye)) for eye in names.EYES) / 2
-
-
-def _recolour_iris(canvas: Canvas, eye: EyeView, colour: Tensor, amount: float) -> None:
-    gain = (colour / _mean_iris(eye)).log()
-    gain = luminance(gain).clamp(-0.8, 0.45) + (gain - luminance(gain)).clamp(-0.35, 0.35)
-    canvas.shade(eye.frame, (0.85 * amount * gain * _iris(eye) * _unshiny(eye)).exp())
+    return disc * smoothstep(grey / mean_within(grey, disc + 1e-6), 2.2, 1.4)

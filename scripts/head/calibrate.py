@@ -8,8 +8,8 @@ from attach import PARTED
 from torch import Tensor
 
 from facewright.faces import landmarks as names
-from facewright.faces.fit import fit_head, similarity
-from facewright.faces.head import UNITS, Head, Morphable, units
+from facewright.faces.fit import fit_head, rigid_motions, similarity
+from facewright.faces.head import TRAITS, UNITS, Head, Morphable, units
 from facewright.renderers.filters import smoothstep
 
 STILL = [10, 151, 9, 8, 168, 6, 197, 33, 133, 362, 263, 127, 356, 162, 389, 21, 251, 234, 454, 67, 297]
@@ -54,7 +54,19 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
     for brow in names.BROWS:  # a brow moves as one, where the modelled units would thicken it
         marks[:, brow[:4:-1]] = marks[:, brow[:5]] = (marks[:, brow[:4:-1]] + marks[:, brow[:5]]) / 2
     landmarks = Morphable(head.landmarks.mean, _sealed(head.landmarks.shape), marks)
-    return replace(head, mesh=replace(head.mesh, expression=mesh), landmarks=landmarks)
+    return _in_place(replace(head, mesh=replace(head.mesh, expression=mesh), landmarks=landmarks))
+
+
+def _in_place(head: Head) -> Head:
+    """Take shift, turn and size out of the components, so that a new shape fills the old face's place."""
+    weight = torch.ones(names.MESH_POINTS, 1).index_fill(0, torch.tensor(names.OVAL), 5.0)
+    weight = weight * torch.tensor([1, 1, 0.3])
+    mesh, marks = head.mesh.shape.clone(), head.landmarks.shape.clone()
+    fitted = slice(len(TRAITS), None)
+    amounts = (marks[fitted] * weight).flatten(1) @ (rigid_motions(head.landmarks.mean) * weight).flatten(1).pinverse()
+    mesh[fitted] -= torch.tensordot(amounts, rigid_motions(head.mesh.mean), 1)
+    marks[fitted] -= torch.tensordot(amounts, rigid_motions(head.landmarks.mean), 1)
+    return replace(head, mesh=replace(head.mesh, shape=mesh), landmarks=replace(head.landmarks, shape=marks))
 
 
 def _sealed(points: Tensor) -> Tensor:
