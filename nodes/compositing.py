@@ -12,7 +12,7 @@ from ..editing.crops import Cropping, Pasting, Placement, crop_faces, paste_face
 from ..editing.masks import Masking, blend, face_mask
 from ..faces.portrait import Detection
 from ..media.batches import paired
-from ..media.stills import stills
+from ..media.stills import Still, stills
 from .host import each
 from .sockets import PLACEMENT, Heads, batches, faces_input, heads_input, masks_of, stacked
 from .widgets import widgets
@@ -65,8 +65,12 @@ class PoissonBlend(io.ComfyNode):
                 "Paint one in the mask editor, or use Face Mask."
             )
         pairs = paired(stills(source, "source"), stills(target, "target"), "source", "target")
-        jobs = [(*pair, where) for pair, where in paired(pairs, masks, "source or target", "mask")]
-        return io.NodeOutput(*batches(jobs, lambda job: [blend(job[0].tensor(), job[1].tensor(), job[2])]))
+
+        def blended(job: tuple[tuple[Still, Still], Tensor]) -> list[Tensor]:
+            (inside, outside), where = job
+            return [blend(inside.tensor(), outside.tensor(), where)]
+
+        return io.NodeOutput(*batches(paired(pairs, masks, "source or target", "mask"), blended))
 
 
 class CropFace(io.ComfyNode):

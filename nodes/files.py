@@ -54,7 +54,7 @@ class Save(io.ComfyNode):
             node_id="FacewrightSave",
             display_name="Save (Labelled)",
             category="Facewright",
-            description="Saves PNG files that carry the workflow, and an XMP label that says they are altered.",
+            description="Saves PNG files that carry the workflow and an XMP label saying they are altered.",
             search_aliases=["save image"],
             inputs=[
                 io.Image.Input("images", tooltip="The picture or batch to save."),
@@ -94,7 +94,7 @@ def _destination(prefix: str, images: Tensor) -> tuple[str, str, int, str]:
         ]
     except Exception as error:  # ComfyUI raises the base class for a path that leaves the output folder
         raise FacewrightError(
-            f"filename_prefix is {prefix!r}. Give a name inside ComfyUI's output folder, such as 'faces/edit'."
+            f"filename_prefix is {prefix!r}. Give a name inside ComfyUI's output folder, like 'faces/edit'."
         ) from error
 
 
