@@ -1,0 +1,64 @@
+"""Write docs/controls.md from the control declarations."""
+
+from pathlib import Path
+
+from facewright.cli import flag
+from facewright.core.controls import Control, Controls
+from facewright.editing.crops import Cropping, Pasting
+from facewright.editing.masks import Masking
+from facewright.editing.snapshots import Rendering
+from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
+from facewright.faces.head import UNITS
+from facewright.swapping.identity import Identity
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "controls.md"
+EDIT, SWAP = (
+    "Edit Face, `facewright.edit` and `facewright edit`",
+    "Swap Face, `facewright.swap` and `facewright swap`",
+)
+TOGGLES = ", ".join(f"`take_{aspect}`" for aspect in ASPECTS)
+SECTIONS: dict[str, tuple[type[Controls], str]] = {
+    "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
+    "Pose": (Pose, f"On Edit Pose, {EDIT}. Angles add to the photo's own."),
+    "Expression": (Expression, f"On Edit Expression, {EDIT}."),
+    "Light": (Light, f"On Edit Light, {EDIT}."),
+    "Shape": (Shape, f"On Edit Shape, {EDIT}."),
+    "Transfer": (Transfer, f"On Transfer, {EDIT}. The reference is `like`. On nodes, `take` is {TOGGLES}."),
+    "Identity": (Identity, f"On Transfer Identity, {SWAP}."),
+    "Snapshots": (Rendering, "On Render Snapshots."),
+    "Masks": (Masking, "On Face Mask."),
+    "Cropping": (Cropping, "On Crop Face."),
+    "Pasting": (Pasting, "On Paste Face."),
+}
+OPENING = f"""# Controls
+
+<!-- Written by scripts/write_controls.py from the declarations in the code. -->
+
+A control has one name on a node and as a Python keyword. On the command line, `mouth_open` is
+`{flag("mouth_open")}`. An eye span is the distance between the outer corners of the eyes."""
+
+
+def _row(name: str, control: Control) -> str:
+    choices = ", ".join(f"`{option}`" for option in control.options)
+    values = "{:g} to {:g}".format(*control.span) if control.span else choices or "text"
+    default = "empty" if control.default == "" else f"`{control.default}`"
+    return f"| `{name}` | {values} | {default} | {control.help} |"
+
+
+def page() -> str:
+    parts = [OPENING]
+    for title, (group, where) in SECTIONS.items():
+        rows = [_row(name, control) for name, control in group.declared().items()]
+        table = "\n".join(["| Control | Values | Default | Effect |", "|---|---|---|---|", *rows])
+        parts += [f"## {title}", where, table]
+    names = ", ".join(f"`{unit}`" for unit in UNITS)
+    parts += [
+        "## ARKit units",
+        f"The names that `units` takes. Left and right are the person's own.\n\n{names}.",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.parent.mkdir(exist_ok=True)
+    PAGE.write_text(page(), encoding="utf-8")
