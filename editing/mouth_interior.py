@@ -8,8 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, mean_within, resize, smoothstep
-from ..renderers.frames import Box
+from ..renderers.filters import blur, fill, mean_within, smoothstep
+from ..renderers.frames import Box, sample
+from ..renderers.outlines import curve
 from .teeth import Row, draw_row
 
 SPAN_MM = 88.0
@@ -51,7 +52,7 @@ class _Look:
     black: Tensor
     enamel: Tensor
     slope: float  # of log brightness, per millimetre to the right
-    colourful: float  # 0 for a greyscale photo
+    colourful: float  # 0 for a greyscale or toned photo
     softness: float  # the width of its edges, in pixels
     grain: float
 
@@ -65,79 +66,89 @@ def paint_interior(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> Te
     box = Box.around(torch.cat([upper, lower]), view, margin=4 + 0.02 * jaws.span)
     look = _read_look(view, upper, lower, jaws)
     zoom = math.ceil(DRAWN_PER_MM * SPAN_MM / jaws.span)
-    interior = _shade(_opening(box, zoom, upper, lower, jaws), jaws, look)
-    interior = blur(F.avg_pool2d(interior[None], zoom)[0], look.softness)
-    interior = interior + look.grain * luminance(interior).sqrt() * _noise(box.size, 1.0, interior)
-    toned = luminance(interior) * look.skin / luminance(look.skin)
+    fine, mouth = (_opening(box, n, upper, lower, jaws) for n in (zoom, 1))
+    drawing = F.avg_pool2d(_shade_rows(*_draw_rows(fine, jaws, look), fine, jaws, look), zoom)
+    lips = fill(box.of(view), smoothstep(_outside(mouth), 0.3, 0.8))
+    interior = blur(_within_lips(drawing, lips, mouth), look.softness)
+    interior = interior + look.grain * luminance(interior).sqrt() * _noise(mouth, SPAN_MM / jaws.span)
+    grey, skin = luminance(interior), luminance(look.skin)
+    toned = grey + (look.skin - skin) * (grey / skin).clamp(max=1)
     painted = view.clone()
     box.of(painted).copy_(torch.lerp(toned, interior, look.colourful).clamp(0, 1))
     return painted
 
 
-def _opening(box: Box, zoom: float, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Opening:
+def _opening(box: Box, zoom: int, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Opening:
     origin, scale = upper.new_tensor([jaws.midline, jaws.bite]), SPAN_MM / jaws.span
-    rows, columns = ((torch.arange(round(n * zoom), device=upper.device) + 0.5) / zoom for n in box.size)
+    rows, columns = ((torch.arange(n * zoom, device=upper.device) + 0.5) / zoom for n in box.size)
     x, y = (columns + box.left - jaws.midline) * scale, (rows + box.top - jaws.bite) * scale
     upper, lower = (upper - origin) * scale, (lower - origin) * scale
     left, right = float(upper[0, 0]), float(upper[-1, 0])
     width = max(right - left, 1.0)
-    below, above = y[:, None] - _height(upper, x), _height(lower, x) - y[:, None]
+    below, above = _under(upper, x, y), -_under(lower, x, y)
     return _Opening(x, y, below[None], above[None], ((2 * x - left - right) / width)[None, None], width)
 
 
-def _height(curve: Tensor, x: Tensor) -> Tensor:
-    """A curve's y at each x, level beyond its ends."""
-    xs, ys = curve[:, 0].cummax(0).values, curve[:, 1]
-    passed = ((x[:, None] - xs[:-1]) / xs.diff().clamp(min=1e-3)).clamp(0, 1)
-    return ys[0] + passed @ ys.diff()
+def _outside(mouth: _Opening) -> Tensor:
+    """Roughly how far each pixel is from the gap between the lips; 0 within it."""
+    beyond = (mouth.along.abs() - 1) * mouth.width / 2
+    return torch.hypot(torch.minimum(mouth.below, mouth.above).clamp(max=0), beyond.clamp(min=0))
 
 
-def _noise(size: tuple[int, ...], cell: float, like: Tensor) -> Tensor:
-    """Repeatable noise of about unit variance, `[1, H, W]`, with features `cell` pixels wide."""
-    cells = (1, math.ceil(size[0] / cell), math.ceil(size[1] / cell))
-    return resize(torch.randn(cells, generator=torch.Generator().manual_seed(0)).to(like), size, "bicubic")
+def _under(lip: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The distance below a lip's curve, `[H, W]`, measured across it where it is steep."""
+    before, level, after = curve(lip.cpu(), torch.stack([x - 1.5, x, x + 1.5]).cpu()).to(x)
+    return (y[:, None] - level) / (1 + ((after - before) / 3).clamp(-2, 2) ** 2).sqrt()
+
+
+def _noise(mouth: _Opening, cell: float) -> Tensor:
+    """Noise with features `cell` millimetres wide, `[1, H, W]`. Fixed to the teeth, it does not flicker."""
+    tile = torch.randn(1, 96, 96, generator=torch.Generator().manual_seed(0)).to(mouth.x)
+    points = torch.stack(torch.meshgrid(mouth.x, mouth.y, indexing="xy"), -1)
+    return 1.25 * sample(tile, points / cell + 48, padding="reflection")
 
 
 def _read_look(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Look:
     box = Box.around(torch.cat([upper, lower]), view, margin=0.22 * jaws.span)
     mouth, picture = _opening(box, 1, upper, lower, jaws), box.of(view)
-    beyond = (mouth.along.abs() - 1) * mouth.width / 2
-    distance = torch.hypot(torch.minimum(mouth.below, mouth.above).clamp(max=0), beyond.clamp(min=0))
+    distance = _outside(mouth)
     known = smoothstep(distance, 1.5, 2.5)
     grey = luminance(picture)
     ring = smoothstep(distance, 8, 11) * smoothstep(mouth.along.abs(), 1.4, 1.0) + 1e-4 * known
-    lip = (
-        known * smoothstep(mouth.above, -7, -5) * (mouth.above < 0) * smoothstep(mouth.along.abs(), 0.7, 0.4)
-    )
+    lower_lip = smoothstep(mouth.above, -7, -5) * (mouth.above < 0) * smoothstep(mouth.along.abs(), 0.7, 0.4)
     # Weighting by brightness reads the lit skin, not beard or shadow.
     skin = mean_within(picture, ring * grey**2).clamp(min=0.01)
-    lip = mean_within(picture, (lip + 1e-4 * known) * grey).clamp(min=0.01)
+    lip = mean_within(picture, (lower_lip + 1e-4) * known * grey).clamp(min=0.01)
     near = known * smoothstep(distance, 14, 8) * smoothstep(mouth.along.abs(), 1.1, 0.8)
     offset = mouth.x - mean_within(mouth.x.expand_as(near), near)
     slope = mean_within(offset * (grey + 0.03).log(), near) / (mean_within(offset**2, near) + 1)
     darkest = torch.where(known > 0.99, grey, 1).min()
-    colourful = smoothstep(torch.maximum(_saturation(skin), _saturation(lip)), 0.03, 0.22)
+    colourful = float(smoothstep(_hue_spread(picture, near + 1e-4 * known), 0.015, 0.026))
     softness, grain = _texture(grey, smoothstep(distance, 2.5 + 4 * SPAN_MM / jaws.span, 9))
     return _Look(
         skin,
         lip,
         darkest * (skin / luminance(skin)),
-        _enamel(skin, lip),
+        _enamel(skin, lip) * (1.15 - 0.15 * colourful),  # skin is duller in grey than in red
         float(slope.clamp(-0.03, 0.03)),
-        float(colourful),
+        colourful,
         softness,
         grain,
     )
 
 
-def _saturation(colour: Tensor) -> Tensor:
-    return 1 - colour.min() / colour.max()
+def _hue_spread(picture: Tensor, weight: Tensor) -> Tensor:
+    """How far colours stray from one hue, relative to the brightness; 0 if grey or toned."""
+    chroma = picture[:2] - picture[1:]
+    a, b, cross = mean_within(chroma[[0, 1, 0]] * chroma[[0, 1, 1]], weight).flatten()
+    least = (a + b) / 2 - torch.hypot((a - b) / 2, cross)  # the smaller eigenvalue
+    return least.clamp(min=0).sqrt() / (mean_within(picture, weight).mean() + 0.05)
 
 
 def _enamel(skin: Tensor, lip: Tensor) -> Tensor:
-    """The colour of lit front teeth."""
+    """The colour of lit front teeth, after a regression on the training smiles."""
     cast = (skin / skin[1]) ** _tint(skin, 0.22, 0, 0.3) * (lip / lip[1]) ** _tint(skin, 0, 0, 0.12)
-    return 1.02 * skin[0] ** 0.3 * lip[0] ** 0.38 * cast / luminance(cast)
+    return skin[0] ** 0.27 * lip[0] ** 0.33 * cast / luminance(cast)
 
 
 def _texture(grey: Tensor, weight: Tensor) -> tuple[float, float]:
@@ -163,24 +174,37 @@ def _daylight(mouth: _Opening, depth: Tensor | float) -> Tensor:
     return under_lip * over_lip * slit * corner / (1 + (depth / 44) ** 2)
 
 
-def _shade(mouth: _Opening, jaws: Jaws, look: _Look) -> Tensor:
-    """The cavity, the lower row, the upper row and the lips' wet edges, from back to front."""
-    drop, per_mm = jaws.drop * SPAN_MM / jaws.span, 1 / float(mouth.x[1] - mouth.x[0])
-    light = math.atan(45 * look.slope)
+def _draw_rows(mouth: _Opening, jaws: Jaws, look: _Look) -> tuple[Row, Row]:
+    """The upper and the lower teeth."""
+    scene = (mouth.x, mouth.y, jaws.yaw, jaws.pitch, math.atan(45 * look.slope))
+    return draw_row(*scene), draw_row(*scene, edge=_lower_edge(jaws.drop * SPAN_MM / jaws.span))
+
+
+def _shade_rows(top: Row, bottom: Row, mouth: _Opening, jaws: Jaws, look: _Look) -> Tensor:
+    """The cavity, then the lower row, then the upper."""
+    per_mm = 1 / float(mouth.x[1] - mouth.x[0])
     gain = torch.exp(0.8 * look.slope * mouth.x.clamp(-25, 25))
     flesh = (look.skin * look.lip).sqrt() * _tint(gain, 1.0, 0.84, 0.88)
     flesh = flesh * (0.62 * luminance(look.enamel) / luminance(flesh)) ** 0.7
-    top, bottom = (draw_row(mouth.x, mouth.y, jaws.yaw, jaws.pitch, light, d) for d in (None, drop))
-    mottle = 1 + 0.012 * _noise(mouth.below.shape[1:], 1.3 * per_mm, gain)
+    mottle = 1 + 0.013 * _noise(mouth, 1.3)
     overhang = 0.9 * (1 - 0.92 * blur(top.enamel, 0.7 * per_mm)) * (1 - 0.3 * blur(top.enamel, 2 * per_mm))
-    picture = _cavity(mouth, jaws, flesh, per_mm) * gain
-    picture = _over(picture, bottom, mouth, gain * mottle * overhang, flesh, look)
+    picture = _cavity(mouth, jaws, flesh) * gain * overhang**0.25
+    picture = _over(picture, _sunk(bottom), mouth, gain * mottle * overhang, flesh, look)
     picture = _over(picture, top, mouth, gain * mottle, flesh, look)
-    picture = picture + 0.7 * look.black.clamp(max=0.2) * (1 - picture) ** 4
-    corner = 0.4 + 0.6 * smoothstep(mouth.along.abs(), 1.05, 0.5)
-    wet = look.lip * gain * corner
-    picture = torch.lerp(picture, wet * _tint(wet, 0.62, 0.46, 0.46), smoothstep(mouth.below, 0.9, -0.1))
-    return torch.lerp(picture, wet * _tint(wet, 0.8, 0.66, 0.66), smoothstep(mouth.above, 0.8, -0.1))
+    return picture + 0.5 * look.black.clamp(max=0.2) * _tint(gain, 1.1, 0.85, 0.9) * (1 - picture) ** 4
+
+
+def _sunk(row: Row) -> Row:
+    """The lower row, with its back teeth lost between tongue and cheek."""
+    shown = smoothstep(row.depth / (row.enamel + row.gum).clamp(min=1e-3), 28, 6)
+    return Row(*(layer * shown for layer in vars(row).values()))
+
+
+def _within_lips(drawing: Tensor, lips: Tensor, mouth: _Opening) -> Tensor:
+    """The drawing behind `lips`, whose wet edges roll into shadow."""
+    inside = torch.minimum(mouth.below, mouth.above)
+    wet = lips * torch.exp(-smoothstep(inside, -0.3, 0.9) * _tint(lips, 0.2, 0.45, 0.42))
+    return torch.lerp(wet, drawing, smoothstep(inside, 0.0, 0.8))
 
 
 def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor, look: _Look) -> Tensor:
@@ -189,23 +213,33 @@ def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor
     lit = gain * _daylight(mouth, row.depth / cover.clamp(min=1e-3))
     shade, stain = (layer / row.enamel.clamp(min=1e-3) for layer in (row.shade, row.stain))
     shade = (lit * shade).clamp(min=1e-3)
-    enamel = look.enamel * shade * torch.exp(shade.log().clamp(max=0) * _tint(lit, -0.2, 0.06, 0.2))
+    enamel = look.enamel * shade * torch.exp(shade.log().clamp(max=0) * _tint(lit, -0.2, 0.05, 0.2))
     enamel = enamel * torch.exp(-stain * _tint(lit, 0.0, 0.035, 0.11))
-    enamel = enamel + 0.24 * row.gloss * lit**2 * luminance(look.enamel)
+    enamel = enamel + 0.3 * row.gloss * lit**2 * luminance(look.enamel)
     enamel = enamel / (1 + enamel.amax(0) ** 12) ** (1 / 12)
-    return behind * (1 - cover) + enamel * row.enamel + flesh * lit ** _tint(lit, 0.8, 1.1, 1.1) * row.gum
+    gum = flesh * _tint(lit, 0.96, 1.0, 1.04) * lit ** _tint(lit, 0.9, 1.15, 1.1)
+    return behind * (1 - cover) + enamel * row.enamel + gum * row.gum
 
 
-def _cavity(mouth: _Opening, jaws: Jaws, flesh: Tensor, per_mm: float) -> Tensor:
+def _cavity(mouth: _Opening, jaws: Jaws, flesh: Tensor) -> Tensor:
     """The tongue, rising from behind the lower teeth into the dark."""
     drop = jaws.drop * SPAN_MM / jaws.span
-    x = (mouth.x + 14 * math.sin(jaws.yaw)) / 21
-    back = drop - mouth.y[:, None]
-    crest = 2.5 + 0.5 * drop
-    dome = smoothstep(back / crest + 0.55 * x.abs() ** 3, 1.25, 0.35) * smoothstep(x.abs(), 1.15, 0.6)
-    groove = 1 - 0.14 * torch.exp(-((x / 0.12) ** 2)) * smoothstep(back, 2, 7)
-    size = mouth.below.shape[1:]
-    bumps = 1 + 0.035 * _noise(size, 0.6 * per_mm, x) + 0.03 * _noise(size, 3 * per_mm, x)
-    tongue = dome * groove * bumps * (0.7 + 0.3 * smoothstep(back, 0, 4.5)) * _daylight(mouth, 14)
-    lit = 0.11 + (0.3 + 0.45 * min(drop / 18, 1)) * tongue
-    return flesh * lit ** _tint(lit, 0.92, 1.12, 1.1)
+    x = (mouth.x + 12 * math.sin(jaws.yaw)) / 20
+    back = _lower_edge(drop) - mouth.y[:, None]
+    groove = torch.exp(-(((x + 0.02 * torch.sin(0.4 * back)) / 0.16) ** 2))
+    rise = (back + 1) / (3.5 + 0.52 * drop) + 0.07 * groove
+    radius = (rise.clamp(min=0) ** 2.4 + x.abs() ** 2.4) ** (1 / 2.4)
+    dome = smoothstep(radius, 1.08, 0.88) * (1 - 0.62 * radius**2).clamp(min=0)
+    tip = 0.55 + 0.45 * smoothstep(back - 5 * x**2, -1.5, 3)
+    fine, coarse = _noise(mouth, 0.5), _noise(mouth, 2.5)
+    surface = 1 + 0.04 * fine + 0.035 * coarse - 0.16 * groove * smoothstep(rise, 0.2, 0.6)
+    tongue = dome * tip * surface * _daylight(mouth, 12) * (0.2 + 0.58 * min(drop / 18, 1))
+    cheeks = 0.1 * smoothstep(x.abs(), 0.7, 1.3) * _daylight(mouth, 12)
+    lit = 0.1 + 0.008 * coarse + cheeks + tongue
+    wet = smoothstep(fine + coarse, 0.5, 3.5) * torch.exp(-(((rise - 0.35) / 0.2) ** 2)) * tongue**2
+    return flesh * lit ** _tint(lit, 0.92, 1.14, 1.1) + 0.2 * wet * flesh[0]
+
+
+def _lower_edge(drop: float) -> float:
+    """The y of the lower front teeth's edge. They rise from behind the lip as the jaw opens."""
+    return 0.9 * drop - 0.9 - 1.2 * math.tanh(drop / 6)

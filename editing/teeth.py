@@ -14,7 +14,7 @@ from ..renderers.filters import smoothstep
 
 SMILE_ARC = 0.19  # radians by which the biting plane rises towards the back of a level head
 CAMERA, HINGE = 600.0, 110.0  # distances to the lens and to the jaw's joint
-OVERBITE, OVERJET = 0.9, 2.5
+OVERJET = 2.5  # how far the lower row stands behind the upper
 
 
 @dataclass(frozen=True)
@@ -67,91 +67,120 @@ class Row:
 
 
 @dataclass(frozen=True)
-class _Placed:
-    """A tooth as the camera sees it; `x` and `y` are its tip, and `side` is -1 on the picture's left."""
+class _Crowns:
+    """A row's teeth as the camera sees them, from back to front. Each field is `[N, 1, 1]`."""
 
-    tooth: Tooth
-    side: int
-    x: float
-    y: float
-    depth: float
-    radius: float
-    facing: float
-    quirk: float
+    side: Tensor  # -1 on the picture's left
+    x: Tensor  # of the tip
+    y: Tensor
+    radius: Tensor
+    facing: Tensor
+    quirk: Tensor  # from -1 to 1; no two teeth are mirror images
+    z: Tensor
+    turn: Tensor
+    height: Tensor
+    inner: Tensor
+    outer: Tensor
+    blunt: Tensor
+    lean: Tensor
+    stain: Tensor
 
 
-def draw_row(x: Tensor, y: Tensor, yaw: float, pitch: float, light: float, drop: float | None = None) -> Row:
-    """The upper row at columns `x` and rows `y`, or the lower row if its `drop` is given.
+def draw_row(x: Tensor, y: Tensor, yaw: float, pitch: float, light: float, edge: float | None = None) -> Row:
+    """The upper row on evenly spaced columns `x` and rows `y`; the lower row if the y of its `edge` is given.
 
     `light` is the lamp's angle to the right of the camera.
     """
-    teeth, rootward = (UPPER, -1) if drop is None else (LOWER, 1)
-    placed = [_place(tooth, side, yaw, pitch, drop) for tooth in teeth for side in (-1, 1)]
-    placed.sort(key=lambda crown: -crown.depth)
-    maps = x.new_zeros(6, len(y), len(x))
-    for paint in (_paint_gum, _paint_crown):
-        for crown in placed:
-            columns = _between(x, crown.x - crown.radius - 3, crown.x + crown.radius + 3)
-            rise = rootward * (y - crown.y)
-            rows = _between(rise, -1.5, crown.tooth.height + (2 if paint is _paint_crown else 30))
-            window = maps[:, rows, columns]
-            if window.numel():
-                paint(window, crown.side * (x[columns] - crown.x)[None], rise[rows, None], crown, light)
+    teeth, rootward = (UPPER, -1) if edge is None else (LOWER, 1)
+    placed = sorted(
+        (_place(tooth, side, yaw, pitch, edge) for tooth in teeth for side in (-1, 1)), reverse=True
+    )
+    crowns = _Crowns(*x.new_tensor(placed).T[1:, :, None, None])
+    maps = _gum(x, y, crowns, rootward)
+    # All crowns are shaded at once, each in a small window, then laid down in turn.
+    columns, rows = _windows(x, crowns.x, 15), _windows(y, crowns.y + 5.2 * rootward, 13)
+    across, rise = crowns.side * (x[columns][:, None] - crowns.x), rootward * (y[rows][..., None] - crowns.y)
+    layers, covers, shadows = _shade(across, rise, crowns, light)
+    gum, depth = (maps[i][rows[..., None], columns[:, None]] for i in (1, 5))
+    covers *= 1 - gum * smoothstep(crowns.z * gum - depth, 4, 8)  # nearer gum hides a far tooth
+    corners = zip(rows[:, 0].tolist(), columns[:, 0].tolist(), strict=True)
+    for (top, left), layer, cover, shadow in zip(corners, layers, covers, shadows, strict=True):
+        window = maps[:, top : top + rows.shape[1], left : left + columns.shape[1]]
+        window[2].mul_(shadow)
+        window.lerp_(layer, cover)
     return Row(*maps[:, None])
 
 
-def _between(values: Tensor, low: float, high: float) -> slice:
-    """The run of a monotonic sequence that lies within bounds."""
-    found = ((values > low) & (values < high)).nonzero()
-    return slice(int(found[0]), int(found[-1]) + 1) if len(found) else slice(0, 0)
+def _windows(axis: Tensor, centres: Tensor, length: float) -> Tensor:
+    """`[N, K]` indices of a run about each centre, moved to fit within the axis."""
+    step = float(axis[1] - axis[0])
+    count = min(math.ceil(length / step), len(axis))
+    first = ((centres[:, 0] - axis[0]) / step - count / 2).round().clamp(0, len(axis) - count)
+    return first.long() + torch.arange(count, device=axis.device)
 
 
-def _place(tooth: Tooth, side: int, yaw: float, pitch: float, drop: float | None) -> _Placed:
-    quirk = math.sin(12.9 * tooth.x + 2.1 * side)  # no two teeth are mirror images
+def _place(tooth: Tooth, side: int, yaw: float, pitch: float, edge: float | None) -> tuple[float, ...]:
+    """A tooth's distance, followed by the fields of `_Crowns`."""
+    quirk = math.sin(12.9 * tooth.x + 2.1 * side)
     x, y, z = side * tooth.x, -tooth.short, tooth.z
-    if drop is not None:
-        y, z = tooth.short - OVERBITE + drop * (1 - z / HINGE), z + OVERJET + 0.2 * drop
+    if edge is not None:
+        y, z = tooth.short + edge * (1 - z / HINGE), z + OVERJET + 0.2 * edge
     x, z = x * math.cos(yaw) - z * math.sin(yaw), z * math.cos(yaw) + x * math.sin(yaw)
     y = y * math.cos(pitch) + tooth.z * math.sin(pitch - SMILE_ARC) + 0.16 * quirk
     facing, zoom = side * tooth.turn + yaw, CAMERA / (CAMERA + z)
     radius = math.hypot(tooth.width * math.cos(facing), tooth.thickness * math.sin(facing)) / 2
-    return _Placed(tooth, side, zoom * x, zoom * y, z, zoom * radius, facing, quirk)
+    form = (tooth.z, tooth.turn, tooth.height, *tooth.corners, tooth.blunt, tooth.lean, tooth.stain)
+    return (z, side, zoom * x, zoom * y, zoom * radius, facing, quirk, *form)
 
 
-def _paint_gum(maps: Tensor, across: Tensor, rise: Tensor, crown: _Placed, _: float) -> None:
-    reach = crown.radius + 1.2
-    cover = smoothstep((across - crown.tooth.lean * (rise - 3)).abs(), reach + 0.8, reach - 0.8)
-    cover = cover * smoothstep(rise, 0.42 * crown.tooth.height, 0.6 * crown.tooth.height)
-    maps.lerp_(maps.new_tensor([0, 1, 0, 0, 0, crown.tooth.z])[:, None, None], cover)
+def _gum(x: Tensor, y: Tensor, crowns: _Crowns, rootward: int) -> Tensor:
+    """A row's maps with only its gum, which in each column starts half way up the frontmost tooth."""
+    spans = smoothstep((x - crowns.x - 2.5 * crowns.side * crowns.lean).abs() - crowns.radius, 2.0, 0.4)
+    share = ((spans + 1e-12).log() - crowns.z / 3).softmax(0)
+    tip, height, depth = ((share * value).sum(0) for value in (crowns.y, crowns.height, crowns.z))
+    cover = spans.amax(0) * smoothstep(rootward * (y[:, None] - tip) / height, 0.42, 0.6)
+    none = torch.zeros_like(cover)
+    return torch.stack([none, cover, none, none, none, cover * depth])
 
 
-def _paint_crown(maps: Tensor, across: Tensor, rise: Tensor, crown: _Placed, light: float) -> None:
-    """`across` runs away from the midline, and `rise` from the tip to the root."""
-    tooth = crown.tooth
-    u = (across - (tooth.lean + 0.015 * crown.quirk) * (rise - 3)) / crown.radius
-    v = rise / tooth.height
-    corner = torch.where(u < 0, *tooth.corners) * (1 + 0.2 * crown.quirk)
-    wear = 0.06 * torch.sin(5 * u + 9 * crown.quirk)
-    from_edge = rise - corner * u.abs() ** tooth.blunt + wear
-    from_side = (1 - u.abs()) * crown.radius
-    from_gum = (1 - torch.hypot(0.97 * u - 0.06 * v, (v - 0.38).clamp(min=0) / 0.62)) * crown.radius + 0.25
-    inside = -torch.logsumexp(-5 * torch.stack([from_edge, from_side]), 0) / 5
+def _shade(across: Tensor, rise: Tensor, c: _Crowns, light: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Each crown's maps, its coverage, and the shadow that it casts on the teeth behind it.
 
-    # The crown darkens what lies just behind its outline, most where the gap opens near the gum.
-    contact = torch.exp(-(((v - 0.36) / 0.2) ** 2))
-    gap = (0.2 + 0.4 * abs(math.sin(crown.facing)) ** 2) * (1 - 0.6 * contact) * (1 + 0.3 * crown.quirk)
-    maps[2] *= 1 - gap * torch.exp(inside.clamp(max=0) / 0.5) * smoothstep(from_gum, -1, 0)
+    `across` runs away from the midline, and `rise` from the tip to the root.
+    """
+    u, v = (across - (c.lean + 0.015 * c.quirk) * (rise - 3)) / c.radius, rise / c.height
+    corner = torch.where(u < 0, c.inner, c.outer) * (1 + 0.2 * c.quirk)
+    wear = 0.05 * torch.sin(5 * u + 9 * c.quirk) + 0.14 * torch.cos(7 * c.quirk) * u
+    from_edge = rise - corner * (c.blunt * u.abs().clamp(1e-3, 3).log()).exp() + wear
+    from_side = (1 - u.abs()) * c.radius
+    from_gum = (1 - torch.hypot(0.97 * u - 0.06 * v, (v - 0.38).clamp(min=0) / 0.62)) * c.radius + 0.25
+    inside = (
+        torch.minimum(from_edge, from_side) - (1 - (from_edge - from_side).abs() * 1.6).clamp(min=0) ** 2 / 7
+    )
+    cover = smoothstep(inside, -0.2, 0.2) * smoothstep(from_gum, -0.35, 0.45)
 
-    normal = crown.side * (0.4 * u + 0.3 * u**5).clamp(-1, 1) + 0.42 * crown.facing
+    # Neighbours touch a third of the way up; the line between them is faintest there.
+    contact = _bell(v - 0.36, 0.2)
+    gap = (0.2 + 0.4 * c.facing.sin() ** 2) * (1 - 0.6 * contact) * (1 + 0.3 * c.quirk)
+    shadow = 1 - gap * torch.exp(inside.clamp(-9, 0) / 0.5) * smoothstep(from_gum, -1, 0)
+
+    normal = c.side * (u * (0.4 + 0.3 * u.square().square())).clamp(-1, 1) + 0.42 * c.facing
     diffuse = 0.68 + 0.32 * torch.cos(normal - light)
-    rim = 1 - 0.12 * (1 - 0.7 * contact) * torch.exp(-inside.clamp(min=0) / 0.5) - 0.08 * torch.exp(-from_gum.clamp(min=0) / 0.9)
-    lobes = 0.012 * torch.cos(7 * u + 3 * crown.quirk) * (1 - v)
-    glassy = smoothstep(from_edge, 2.4, 0.3)
-    shade = diffuse * rim * (1 + lobes + 0.02 * crown.quirk - 0.07 * glassy - 0.3 * (v - 0.42) ** 2)
-    stain = tooth.stain + 0.1 * crown.quirk + 1.1 * smoothstep(v, 0.35, 1.1) - 0.45 * glassy
-    streak = (normal - light / 2 + 0.05 * torch.sin(2.3 * rise + 5 * crown.quirk)) / 0.1
-    gloss = torch.exp(-(streak**2) - ((v - 0.55 - 0.07 * crown.quirk) / 0.17) ** 2)
+    rim = 0.12 * (1 - 0.7 * contact) * torch.exp(-inside.clamp(min=0) / 0.5)
+    rim += 0.08 * torch.exp(-from_gum.clamp(min=0) / 0.9)
+    lobes = 0.02 * torch.cos(7 * u + 3 * c.quirk) * (1 - v) + 0.006 * torch.sin(19 * u + 4 * v)
+    glassy = smoothstep(from_edge, 2.8, 0.9) * (0.4 + 0.6 * smoothstep(from_edge, 0.3, 0.9))
+    shade = diffuse * (1 - rim) * (1 + 0.02 * c.quirk - 0.3 * (v - 0.42) ** 2 + lobes - 0.1 * glassy)
+    stain = c.stain + 0.1 * c.quirk + 1.1 * smoothstep(v, 0.35, 1.1) - 0.45 * glassy
+
+    # A broad sheen, and a glint along the ridge nearest to the lamp.
+    streak, level = normal - (0.6 * light + 0.08 * c.side * (1 - v)), v - 0.52 - 0.09 * c.quirk
+    glint = _bell(level, 0.135) * (0.5 + 0.4 * c.quirk) * (0.45 + c.turn).clamp(max=1.3)
+    gloss = _bell(streak, 0.055) * glint + _bell(streak, 0.22) * (0.14 * _bell(level, 0.26))
 
     one = torch.ones_like(u)
-    cover = smoothstep(inside, -0.2, 0.2) * smoothstep(from_gum, -0.35, 0.45)
-    maps.lerp_(torch.stack([one, 0 * one, shade, stain, gloss, tooth.z * one]), cover)
+    return torch.stack([one, 0 * one, shade, stain, gloss, c.z * one], 1), cover, shadow
+
+
+def _bell(x: Tensor, width: float) -> Tensor:
+    return (x / width).square().clamp(max=20).neg().exp()
