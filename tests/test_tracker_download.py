@@ -8,6 +8,7 @@ import threading
 import traceback
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 
@@ -32,6 +33,7 @@ def wheel(tmp_path, monkeypatch):
         about = "mediapipe-0.10.21.dist-info"
         archive.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.21\n")
         archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\n")
+        archive.writestr("mediapipe/library.so", bytes(2_000_000))
         for name, content in CONTENTS.items():
             archive.writestr(f"mediapipe/modules/{name}", content)
     monkeypatch.setattr(tracker, "WHEEL_SHA256", sha256(path.read_bytes()))
@@ -153,18 +155,51 @@ def test_offline(folder, index_at, port):
     assert "could not be reached" in failure(folder)
 
 
-def test_an_index_that_refuses(folder, index_at):
-    class Refusal(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_error(401)
-
-    with HTTPServer(("127.0.0.1", 0), Refusal) as server:
+@contextmanager
+def serving(answer):
+    """The port of a loopback server that answers each GET with `answer(request)`."""
+    with HTTPServer(
+        ("127.0.0.1", 0), type("Handler", (BaseHTTPRequestHandler,), {"do_GET": answer})
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        index_at(server.server_port)
         try:
-            assert "refused the request" in failure(folder)
+            yield server.server_port
         finally:
             server.shutdown()
+
+
+def test_an_index_that_refuses(folder, index_at):
+    with serving(lambda request: request.send_error(401)) as port:
+        index_at(port)
+        assert "refused the request" in failure(folder)
+
+
+def test_a_slow_download_is_seen_to_grow(folder, wheel, index_at):
+    """Otherwise the bar would stand still, and a slow connection would pass for a hung one."""
+    content, noticed = wheel.read_bytes(), threading.Event()
+
+    class Watching:
+        def progress(self, done, total):
+            if 0 < done <= len(content) // 2:
+                noticed.set()
+
+    def answer(request):
+        wanted = request.path.endswith(".whl")
+        body = content if wanted else f'<a href="{wheel.name}">wheel</a>'.encode()
+        request.send_response(200)
+        request.send_header("Content-Type", "application/zip" if wanted else "text/html")
+        request.send_header("Content-Length", str(len(body)))
+        request.end_headers()
+        request.wfile.write(body[: len(body) // 2])
+        if wanted:
+            noticed.wait(60)
+        request.wfile.write(body[len(body) // 2 :])
+
+    with serving(answer) as port:
+        index_at(port)
+        tracker.fetch_tracker([folder], Watching())
+    assert noticed.is_set()
+    assert held(folder) == CONTENTS
 
 
 def test_a_hung_download_is_ended(folder, index_at, port, started, monkeypatch):
