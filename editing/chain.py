@@ -7,8 +7,9 @@ from typing import Any
 from ..core.controls import check_names
 from ..core.errors import FacewrightError
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
-from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape, transfer
+from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
 from ..faces.portrait import Portrait
+from ..faces.transfer import transfer
 
 GROUPS = (Pose, Expression, Light, Shape, Transfer)
 

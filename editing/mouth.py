@@ -8,7 +8,7 @@ from torch import Tensor
 from ..faces import landmarks as names
 from ..faces.head import HeadParams, units
 from ..faces.portrait import Subject
-from ..renderers.colour import luminance
+from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, smoothstep
 from ..renderers.frames import Frame, crop, pixel_grid, sample
 from ..renderers.outlines import between, curve
@@ -17,6 +17,7 @@ from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
+SHUT = 0.025  # a gap, in eye spans, below which lips shade each other
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 
 
@@ -34,6 +35,8 @@ def fill_mouth(canvas: Canvas, before: Tensor, old: Tensor, new: Tensor, subject
     span = names.eye_span(new) / frame.step
     was, now = ([frame.from_picture(points[lip, :2]) for lip in LIPS] for points in (old, new))
     gap_was, gap_now = (float((lower - upper)[:, 1].max()) / span for upper, lower in (was, now))
+    if gap_now < min(gap_was, SHUT):
+        _shade_seam(canvas, frame, now, span, min((gap_was - gap_now) / 0.04, 1) * (1 - gap_now / SHUT))
     if gap_now < 1e-3 or max(float((a - b).abs().max()) for a, b in zip(was, now, strict=True)) < 0.002 * span:
         return
     x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
@@ -55,10 +58,20 @@ def fill_mouth(canvas: Canvas, before: Tensor, old: Tensor, new: Tensor, subject
     canvas.paint(frame, teeth, hole)
 
 
+def _shade_seam(canvas: Canvas, frame: Frame, lips: list[Tensor], span: float, amount: float) -> None:
+    """The dark line between lips that the photo showed apart."""
+    x, y = pixel_grid(frame.height, frame.width).unbind(-1)
+    line = (lips[0] + lips[1]) / 2
+    below = (y - curve(line, x[0])) / span
+    within = smoothstep(torch.minimum(x - line[0, 0], line[-1, 0] - x) / span, -0.02, 0.02)
+    shadow = 0.75 * torch.exp(-((below / 0.007) ** 2)) + 0.3 * torch.exp(-(((below + 0.005) / 0.022) ** 2))
+    canvas.shade(frame, on_skin(torch.exp(-amount * shadow * within)[None], crop(canvas.colour, frame)))
+
+
 def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
     resting = subject.head.landmarks(params.shape, units())[13]
     midline, bite = frame.from_picture(params.project(resting + torch.tensor([0, BITE_BELOW_LIPS, 0.05]))[:2]).tolist()
-    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1)) - 0.05, 0)
+    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1, mouthSmile=-0.06)) - 0.03, 0)
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))
 
 
@@ -94,5 +107,5 @@ def _bite(before: Tensor, x: Tensor, top: Tensor, bottom: Tensor, span: float) -
     above, below = (sample(white, torch.stack([x.expand_as(y), y + d * span], -1)) for d in (-0.01, 0.01))
     step = (above - below) / white.mean().clamp(min=0.02)
     score = torch.nn.functional.avg_pool1d(step, 2 * round(0.03 * span) + 1, 1, round(0.03 * span))[0]
-    score = score + 1.5 * step[0, :, bottom - top > 0.5 * (bottom - top).max()].mean(1, keepdim=True)
+    score = score + 1.5 * step[0, :, bottom - top >= 0.5 * (bottom - top).max()].mean(1, keepdim=True)
     return ((score / 0.04).softmax(0) * y).sum(0)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
-from ..faces.atlas import smile_shading
-from ..faces.head import HeadParams, units
+from ..faces.creases import crease_gain
+from ..faces.head import smile_of, units
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
 from ..renderers.filters import smoothstep
@@ -23,24 +23,24 @@ DRAWN_APART = units(**dict.fromkeys(EYE_UNITS, 1)) > 0  # a flow would squash th
 def reshape(canvas: Canvas, subject: Subject) -> None:
     fitted, edited = subject.fitted, subject.edited
     expression = fitted.expression.where(DRAWN_APART, edited.expression)
-    params: HeadParams = replace(fitted, shape=edited.shape, expression=expression, residual=edited.residual)
+    params = replace(fitted, shape=edited.shape, expression=expression, residual=edited.residual)
     old, new = fitted.landmarks(subject.head), params.landmarks(subject.head)
     if (new - old).abs().max() < 1e-4 * fitted.scale:
         return
     new = _uncrossed(new, old)
     reach = 0.3 + 2.5 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
-    _fold(canvas, subject, old, params.expression - fitted.expression)
+    _fold(canvas, subject, old)
     inside = keep_mouth(canvas, old, new)
     canvas.move(box, face_flow(old, new, box, reach))
     fill_mouth(canvas, inside, old, new, subject, params)
 
 
-def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor, change: Tensor) -> None:
+def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:
     """Shade the cheeks and folds of a change in smile, before the skin moves."""
-    if (change * units(mouthSmile=1)).any():
+    if smile_of(subject.edited.expression - subject.fitted.expression):
         frame = names.face_frame(landmarks, 2.2, 208)
-        folds = smile_shading(subject.head, change, landmarks, frame)
+        folds = crease_gain(subject.head, subject.fitted, subject.edited, landmarks, frame)
         canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), crop(canvas.colour, frame)))
 
 

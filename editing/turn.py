@@ -17,6 +17,7 @@ from ..renderers.warp import invert, squeeze
 from .canvas import Canvas
 
 CELLS_PER_SPAN = 22
+RELIEF = 1.1  # makes up for the depth that smoothing takes from nose and brow
 MAX_TURN = 65  # degrees; only chained or transferred poses get there
 
 
@@ -73,4 +74,4 @@ def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tens
     # Steep sides would stretch into smears, so the slope there is spread over hair and ears.
     core = grow(face, -0.16 * span)
     depth = torch.lerp(blur(depth, 0.14 * span), blur(depth, 0.04 * span), core)
-    return depth * smoothstep(distance, margin, 0.4 * margin), held
+    return RELIEF * depth * smoothstep(distance, margin, 0.4 * margin), held

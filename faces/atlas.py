@@ -6,13 +6,14 @@ import torch
 from scipy.spatial import Delaunay
 from torch import Tensor
 
-from ..renderers.filters import smoothstep
 from ..renderers.frames import Frame, sample
+from ..renderers.rasteriser import Fragments
 from .head import Head, units
 from .landmarks import MESH_POINTS
 from .surface import draw
 
 ATLAS = Frame((0.0, 0.15), 2.0 / 192, 0.0, 192, 192)  # on head space
+SPAN = 1 / ATLAS.step  # atlas pixels to the eye span
 
 
 @cache
@@ -22,9 +23,13 @@ def layout(head: Head) -> tuple[Tensor, Tensor]:
     return points, torch.from_numpy(Delaunay(points[:, :2].numpy()).simplices).long()
 
 
+@cache
+def _drawn(head: Head) -> Fragments:
+    return draw(*layout(head), ATLAS)
+
+
 def to_atlas(picture: Tensor, landmarks: Tensor, head: Head) -> Tensor:
-    points, triangles = layout(head)
-    places = draw(points, triangles, ATLAS).interpolate(landmarks[None, :MESH_POINTS, :2], triangles)[0]
+    places = _drawn(head).interpolate(landmarks[None, :MESH_POINTS, :2], layout(head)[1])[0]
     return sample(picture, places.permute(1, 2, 0), "bicubic")
 
 
@@ -34,10 +39,3 @@ def from_atlas(layer: Tensor, landmarks: Tensor, head: Head, frame: Frame) -> Te
     fragments = draw(landmarks[:MESH_POINTS], triangles, frame)
     places = fragments.interpolate(ATLAS.from_picture(points[None, :, :2]), triangles)[0]
     return sample(layer, places.permute(1, 2, 0)) * fragments.mask[0]
-
-
-def smile_shading(head: Head, change: Tensor, landmarks: Tensor, frame: Frame) -> Tensor:
-    """`[1, H, W]` gain for a change of expression. Each side of the face follows its own smile."""
-    left, right = (change @ units(**{unit: 1}) for unit in ("mouthSmileRight", "mouthSmileLeft"))
-    amount = torch.lerp(left, right, smoothstep(torch.linspace(-1, 1, ATLAS.width), -0.15, 0.15))
-    return from_atlas(head.folds * 0.8 * amount.clamp(-1, 1.1), landmarks, head, frame).exp()

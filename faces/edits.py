@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import torch
 from torch import Tensor
 
 from ..renderers.shading import even_light, lamp, shade
-from .controls import Expression, Light, Pose, Shape, Transfer
-from .head import TRAITS, HeadParams, rotation, units
+from .controls import Expression, Light, Pose, Shape
+from .head import TRAITS, HeadParams, rotation, smile_of, units
 from .landmarks import LIP_POINTS, MESH_POINTS
 from .portrait import Subject
 
 OPENERS = units(jawOpen=1, mouthUpperUp=1, mouthLowerDown=1)
+LIPS = torch.zeros(MESH_POINTS, 1).index_fill(0, torch.tensor(LIP_POINTS), 1)
 AMBIENT = 0.02
 
 
@@ -39,13 +39,15 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         + _either(asked.wink, _wink("Left"), _wink("Right"))
         + _either(asked.brows, units(browInnerUp=0.7, browOuterUp=0.8), units(browDown=1))
         + units(**asked.named_units())
+        - asked.neutralise * own.expression
     )
     gaze = torch.tensor([asked.gaze_x, asked.gaze_y], dtype=torch.float32).deg2rad()
     return replace(
         head,
-        expression=head.expression - asked.neutralise * own.expression + change,
+        expression=head.expression + change,
         gaze=head.gaze + gaze,
-        residual=head.residual - max(asked.neutralise, closing) * _lips() * own.residual,
+        creases=head.creases - 0.7 * min(max(-smile_of(change), 0), smile_of(own.expression), 1) * own.creases,
+        residual=head.residual - max(asked.neutralise, closing) * LIPS * own.residual,
     )
 
 
@@ -59,7 +61,7 @@ def _wink(side: str) -> Tensor:
 
 def _smile(amount: float, own: Tensor) -> Tensor:
     """The change that takes the photo's own smile `amount` of the way to a broad one, or to a sad mouth."""
-    present = float(own @ units(mouthSmile=0.5))
+    present = smile_of(own)
     if amount < 0:
         undone = min(-amount * (1 + 0.6 / max(present, 0.1)), 1.0)
         beyond = max(-amount * (present + 0.6) - present, 0.0)
@@ -68,11 +70,6 @@ def _smile(amount: float, own: Tensor) -> Tensor:
     # Lips part only in the broader half of a smile.
     parting = max(amount - 0.45, 0.0) / 0.55 * max(0.8 - float(own @ units(mouthUpperUp=0.25, mouthLowerDown=0.25)), 0.0)
     return reached * units(mouthSmile=1) + parting * units(mouthUpperUp=1, mouthLowerDown=1)
-
-
-@cache
-def _lips() -> Tensor:
-    return torch.zeros(MESH_POINTS, 1).index_fill(0, torch.tensor(LIP_POINTS), 1)
 
 
 def edit_shape(subject: Subject, shape: Shape) -> HeadParams:
@@ -97,20 +94,4 @@ def _key(azimuth: float, elevation: float, softness: float) -> Tensor:
     """A lamp and a little ambient light, exposed for the front of the face."""
     direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor([0, 0, -1.0])
     light = lamp(direction, softness) + AMBIENT * even_light()
-    return 1.05 * light / shade(torch.tensor([0, 0, -1.0]), light).clamp(min=0.55)
-
-
-def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:
-    """Add `amount` of the difference between the reference and the photo's own face."""
-    head, own = subject.edited, subject.fitted
-    fields = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
-    taken = set(asked.aspects())
-    changed = {
-        name: getattr(head, name) + asked.amount * (getattr(reference, name) - getattr(own, name))
-        for aspect in taken
-        for name in fields[aspect]
-    }
-    # What the model misses on the lips is mostly expression; elsewhere it is shape.
-    share = ("expression" in taken) * _lips() + ("shape" in taken) * (1 - _lips())
-    residual = head.residual + asked.amount * share * (reference.residual - own.residual)
-    return replace(head, residual=residual, **changed)
+    return 1.2 * light / shade(torch.tensor([0, 0, -1.0]), light).clamp(min=0.55)

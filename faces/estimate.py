@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError, NoFaceError
 from .controls import Selection
+from .creases import measure_creases
 from .fit import fit_head
 from .head import Head
 from .light import estimate_light
@@ -54,5 +55,7 @@ def estimate(detection: Detection, models: Models) -> Portrait:
 def _subject(picture: Tensor, face: Face, models: Models) -> Subject:
     parts = parse(picture, face.landmarks, models.parser, models.tracker.matte)
     params = fit_head(face.landmarks, models.head)
-    params = replace(params, light=estimate_light(picture, face.landmarks, parts, models.head, params))
+    light = estimate_light(picture, face.landmarks, parts, models.head, params)
+    creases = measure_creases(picture, face.landmarks, parts, models.head, params.expression)
+    params = replace(params, light=light, creases=creases)
     return Subject(face, parts, models.head, params, params)

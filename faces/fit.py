@@ -10,12 +10,12 @@ from ..renderers.shading import even_light
 from .head import COMPONENTS, TRAITS, UNITS, Head, HeadParams, angles_of, rotation, units
 from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL
 
-NOISE = 0.03  # in eye spans; well above one landmark's error, since neighbours err together
+NOISE = 0.06  # in eye spans; well above one landmark's error, since neighbours err together
 DEPTH_TRUST = 0.3
 EYEBALL_RADIUS = 0.135
 RESTING_IRIS = -0.025  # height of the iris against the eye's corners, looking ahead
-# How far each unit typically goes. The rest are invisible to the tracker, or mimic a change of shape.
-SPREAD = units(
+# How freely each unit is fitted. The rest are invisible to the tracker, or mimic a change of shape.
+SPREAD = 2 * units(
     **dict.fromkeys(("jawOpen", "mouthSmile", "eyeBlink", "mouthUpperUp", "mouthLowerDown"), 0.7),
     **dict.fromkeys(("mouthPucker", "mouthFunnel", "mouthStretch", "mouthLeft", "mouthRight"), 0.15),
     **dict.fromkeys(("browDown", "browInnerUp", "browOuterUp", "eyeWide", "eyeSquint"), 0.2),
@@ -49,7 +49,7 @@ def _trust() -> Tensor:
 
 
 def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
-    """Shape, expression, gaze and camera for `[478, 3]` landmarks, under even light."""
+    """Shape, expression, gaze and camera for `[478, 3]` landmarks, evenly lit and without creases."""
     model, seen, active = head.landmarks, landmarks[:MESH_POINTS], SPREAD > 0
     basis = torch.cat([model.shape[len(TRAITS) :], model.expression[active] * SPREAD[active, None, None]])
     scale, turn, shift = similarity(model.mean, seen)
@@ -68,7 +68,8 @@ def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
     angles = angles_of(turn)
     local = (landmarks - shift) / scale @ rotation(angles)
     residual = local[:MESH_POINTS] - points
-    return HeadParams(shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual)
+    smooth = torch.zeros_like(head.folds)
+    return HeadParams(shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual, smooth)
 
 
 def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:

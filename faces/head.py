@@ -42,6 +42,11 @@ def units(**weights: float) -> Tensor:
     return vector
 
 
+def smile_of(expression: Tensor) -> float:
+    """0 at rest, about 1 for a broad smile."""
+    return float(expression @ units(mouthSmile=0.5))
+
+
 @dataclass(frozen=True, eq=False)
 class Morphable:
     """Points that move linearly with shape and expression."""
@@ -79,6 +84,7 @@ class HeadParams:
     scale: float  # pixels per eye span
     light: Tensor  # [9, 3], see renderers.shading
     residual: Tensor  # [468, 3] in head space: what the model leaves of the tracked landmarks
+    creases: Tensor  # [1, H, W] on the atlas: what the head's folds leave of the cheeks' shading
 
     def project(self, points: Tensor) -> Tensor:
         """Head-space points as picture pixels, with depth."""

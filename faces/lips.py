@@ -7,7 +7,7 @@ from torch import Tensor
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, smoothstep
 from ..renderers.frames import crop, sample
-from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, mouth_frame
+from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, eye_span, mouth_frame
 
 SPAN = 160  # pixels per eye span in the working crop
 REACH, STEPS = 6, 4  # pixels searched either way, and columns between landmarks
@@ -43,3 +43,18 @@ def _shifted(points: Tensor, score: Tensor) -> Tensor:
     strip = F.avg_pool1d(strip, 2 * STEPS + 1, STEPS, STEPS, count_include_pad=False)[0]
     strip = strip + 0.3 * strip.mean(1, keepdim=True) - 0.15 * (offsets[:, None] / REACH) ** 2
     return points + (offsets @ (strip / 0.02).softmax(0))[:, None] * torch.tensor([0.0, 1])
+
+
+def lip_gap(landmarks: Tensor) -> float:
+    """The widest opening between the lips, in eye spans."""
+    return float((landmarks[UPPER_LIP_INNER, :2] - landmarks[LOWER_LIP_INNER, :2]).norm(dim=1).max()) / eye_span(landmarks)
+
+
+def into_flesh(landmarks: Tensor, depth: float) -> Tensor:
+    """The inner lip curves moved `depth` eye spans apart, each into its own lip."""
+    down = mouth_frame(landmarks, 1).axes(landmarks)[1]
+    step = depth * torch.linspace(0, torch.pi, len(UPPER_LIP_INNER)).sin().clamp(min=0).sqrt()[:, None] * down
+    moved = landmarks.clone()
+    moved[UPPER_LIP_INNER, :2] -= step
+    moved[LOWER_LIP_INNER, :2] += step
+    return moved

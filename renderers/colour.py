@@ -28,7 +28,7 @@ def expose(picture: Tensor, gain: Tensor) -> Tensor:
     """
     peak = picture.amax(0, keepdim=True).clamp(0, 1)
     raised = (gain.amax(0, keepdim=True) - 1).clamp(min=0)
-    return (picture * (gain / (1 + raised * peak**3))).clamp_(0, 1)
+    return (picture * (gain / (1 + raised * peak**6))).clamp_(0, 1)
 
 
 def on_skin(shade: Tensor, colour: Tensor) -> Tensor:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from ..core.controls import Controls, choice, number
 from ..editing.canvas import Canvas
 from ..faces.controls import Transfer
-from ..faces.edits import transfer
 from ..faces.portrait import Portrait
+from ..faces.transfer import transfer
 from .texture import wear_texture
 
 

@@ -8,9 +8,12 @@ from torch import Tensor
 
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
-from ..faces.atlas import smile_shading
+from ..faces.controls import Transfer
+from ..faces.creases import crease_gain
+from ..faces.lips import into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
+from ..faces.transfer import transfer
 from ..renderers.colour import on_skin
 from ..renderers.filters import blur, fill, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, sample
@@ -52,8 +55,11 @@ def _prepared(source: Tensor, donor: Subject, own: Tensor, goal: Tensor, subject
     coarse = frame.resized(COARSE)
     span, view = donor.fitted.scale / coarse.step, crop(source, frame, "bicubic").clamp(0, 1)
     small = resize(view, (coarse.height, coarse.width))
-    folds = smile_shading(donor.head, subject.fitted.expression - donor.fitted.expression, landmarks, coarse)
+    mimicking = transfer(replace(donor, edited=donor.fitted), subject.fitted, Transfer("expression", 0.7))
+    folds = crease_gain(donor.head, donor.fitted, mimicking, landmarks, coarse)
     skin = donor.parts.mask(coarse, "skin") * whole_face(landmarks, coarse, 0.35)
     skin = grow(smoothstep(skin, 0.4, 0.9), -0.015 * span)
     gain, skin = resize(torch.cat([toning(small, own, goal) * on_skin(folds, small), skin]), view.shape[1:]).split([3, 1])
+    if max(lip_gap(landmarks), lip_gap(subject.face.landmarks)) > 0.02:  # leave its teeth, or its dark line, behind
+        landmarks = into_flesh(landmarks, 0.014)
     return torch.cat([view * gain, skin]), frame.from_picture(landmarks[: names.MESH_POINTS, :2])

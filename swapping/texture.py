@@ -6,6 +6,7 @@ from torch import Tensor
 from ..editing.canvas import Canvas
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
+from ..faces.lips import into_flesh
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
 from ..renderers.colour import luminance
@@ -38,9 +39,10 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     area = _area(subject, frame, usable)
     features = grow(region(landmarks, frame, "eyes", "brows", "mouth"), 0.03 * cells)
     plain = whole_face(landmarks, frame) * usable * grow(bare, -0.02 * cells) * (1 - features)
+    skin = _contrasted(skin, target, plain, features, cells)
     gain = _relit(resize(skin, size), resize(target, size), goal, plain, area, _mirror(subject, frame), cells)
     skin = _grained(skin * resize(gain, box.size), target, resize(plain, box.size), span)
-    kept = smoothstep(blur(region(landmarks, fine, "eyes", "mouth_inside"), 0.008 * span), 0.1, 0.7)
+    kept = smoothstep(blur(region(into_flesh(landmarks, 0.008), fine, "eyes", "mouth_inside"), 0.006 * span), 0.1, 0.7)
     bare = smoothstep(guided(bare, target, 1.0), 0.35, 0.85)
     target.lerp_(skin.clamp_(0, 1), amount * resize(area, box.size) * bare * (1 - kept))
 
@@ -65,19 +67,39 @@ def _mirror(subject: Subject, frame: Frame) -> Tensor:
     return whole.grid() + face_flow(points[subject.head.twins()], points, whole).permute(1, 2, 0)
 
 
+def _contrasted(skin: Tensor, target: Tensor, plain: Tensor, features: Tensor, cells: float) -> Tensor:
+    """`skin` with its highlights, shadows and blotches of colour no stronger than the target's light makes them."""
+    logs = [(resize(picture, plain.shape[1:]) + 0.04).log() for picture in (skin, target)]
+    bases = [blur_within(log, plain, 0.15 * cells) for log in logs]
+    own, theirs = (_parts(log - base).square() for log, base in zip(logs, bases, strict=True))
+    spread = lambda parts: torch.stack([mean_within(part, plain).sum() for part in parts.split([1, 1, 3])]) + 1e-5
+    keep = ((spread(theirs) / spread(own)) ** 0.4).clamp(0.35, 1.0)
+    keep = keep[:, None, None] ** (1 - 0.5 * features)
+    base, keep = resize(torch.cat([bases[0], keep]), skin.shape[1:]).split(3)
+    bright, dark, tint = _parts((skin + 0.04).log() - base).split([1, 1, 3])
+    return (base + keep[0] * bright + keep[1] * dark + keep[2] * tint).exp() - 0.04
+
+
+def _parts(detail: Tensor) -> Tensor:
+    """Log detail as highlights, shadows and three channels of tint."""
+    grey = luminance(detail)
+    return torch.cat([grey.clamp(min=0), grey.clamp(max=0), detail - grey])
+
+
 def _relit(skin: Tensor, target: Tensor, colour: Tensor, plain: Tensor, area: Tensor, mirror: Tensor, cells: float) -> Tensor:
     """The gain that puts `skin` in the target's light.
 
     Faces are nearly symmetric and light seldom is, so the target gives all that differs between left and
     right, and the broad shading. A Poisson membrane then removes the step at the rim.
     """
-    ratio = (target + 0.04).log() - (skin + 0.04).log()
+    ratio = (target + 0.04).log() - (skin.clamp(min=0) + 0.04).log()
     shaven = plain * _beardless(skin, colour) * _beardless(target, colour)
     near = blur_within(ratio, plain, 0.035 * cells)
     broad = blur_within(ratio, shaven, 0.22 * cells)
     uneven = luminance(near - broad)
     light = broad + (uneven - sample(uneven, mirror)) / 2
     rim = membrane(near - light, blur(area, 0.02 * cells) > 0.7)
+    rim = 0.5 * (rim / 0.5).tanh()  # a beard at the rim must not flood the face
     return (light + rim * smoothstep(blur(area, 0.15 * cells), 1.0, 0.7)).exp()
 
 

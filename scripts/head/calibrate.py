@@ -9,7 +9,7 @@ from torch import Tensor
 
 from facewright.faces import landmarks as names
 from facewright.faces.fit import fit_head, rigid_motions, similarity
-from facewright.faces.head import TRAITS, UNITS, Head, Morphable, units
+from facewright.faces.head import TRAITS, UNITS, Head, Morphable, smile_of, units
 from facewright.renderers.filters import smoothstep
 
 STILL = [10, 151, 9, 8, 168, 6, 197, 33, 133, 362, 263, 127, 356, 162, 389, 21, 251, 234, 454, 67, 297]
@@ -23,8 +23,8 @@ def smile_and_gap(tracked: Tensor, head: Head) -> tuple[Tensor, Tensor]:
     for landmarks in tracked:
         scale, turn, shift = similarity(landmarks[STILL], head.landmarks.mean[STILL])
         faces.append(scale * landmarks[: names.MESH_POINTS] @ turn.T + shift)
-        smiles.append(fit_head(landmarks, head).expression @ units(mouthSmile=0.5))
-    local, smile = torch.stack(faces), torch.stack(smiles)
+        smiles.append(smile_of(fit_head(landmarks, head).expression))
+    local, smile = torch.stack(faces), torch.tensor(smiles)
     rest, broad = smile.quantile(torch.tensor([0.2, 0.95]))
     gap = (local[:, 14, 1] - local[:, 13, 1]) / PARTING
     return local, torch.stack([torch.ones_like(smile), (smile - rest) / (broad - rest), gap], 1)

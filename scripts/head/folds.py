@@ -5,14 +5,13 @@ import torch
 from calibrate import smile_and_gap
 from torch import Tensor
 
-from facewright.faces.atlas import ATLAS, layout, to_atlas
+from facewright.faces.atlas import ATLAS, SPAN, layout, to_atlas
 from facewright.faces.head import Head
 from facewright.faces.regions import region
 from facewright.renderers.colour import luminance
 from facewright.renderers.filters import blur, blur_within, grow, smoothstep
 from facewright.renderers.frames import pixel_grid, sample
 
-SPAN = 1 / ATLAS.step
 GRID = pixel_grid(ATLAS.height, ATLAS.width)
 
 
@@ -30,7 +29,11 @@ def learn_folds(head: Head, pictures: list[Tensor], tracked: Tensor) -> Tensor:
         flows = torch.stack([_flow(goal, face) for goal, face in zip(expected, detail, strict=True)])
         aligned = [sample(face, GRID + flow) for face, flow in zip(detail, flows - flows.mean(0), strict=True)]
         fit = _regress(features, torch.stack(aligned))
-    return fit[1] * skin * smoothstep(ATLAS.to_picture(GRID)[..., 1], -0.4, -0.25)
+    # Eyes, nose and outline regress to the tracker's errors, not to shading.
+    cheeks = grow(region(points, ATLAS, "face"), -0.16 * SPAN) * (1 - grow(region(points, ATLAS, "eyes"), 0.07 * SPAN))
+    x, y = ATLAS.to_picture(GRID).unbind(-1)
+    beside = smoothstep(x.abs() - 0.1 - 0.3 * y.clamp(0, 0.5), 0.02, 0.09) * smoothstep(y, -0.3, -0.2)
+    return fit[1] * skin * cheeks * beside * smoothstep(y, 0.95, 0.7)
 
 
 def _regress(features: Tensor, detail: Tensor) -> Tensor:

@@ -1,0 +1,72 @@
+"""Taking pose, expression, light or shape from another face.
+
+One photo does not say exactly where shape ends and expression begins: a slight smile may be how a mouth
+is made. Whatever is in doubt goes with whichever of the two is taken.
+"""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ..renderers.filters import smoothstep
+from .controls import Transfer
+from .edits import LIPS, OPENERS
+from .head import HeadParams, smile_of, units
+from .landmarks import LOWER_LIP_INNER, OVAL, UPPER_LIP_INNER
+from .portrait import Subject
+
+FIELDS = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
+# The mean and the reach of each unit on faces at rest.
+RESTING = units(mouthSmile=0.2)
+RESTING_SPREAD = (0.25 + units(mouthSmile=0.2)) * (OPENERS == 0) + 1e-6
+ALIKE, UNLIKE = 1.1, 1.9  # distances between shapes: two photos of one person, and two people
+DOUBTFUL_PITCH = math.radians(4)
+
+
+def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:
+    """Add `amount` of the difference between the reference and the photo's own face."""
+    own, taken = subject.fitted, set(asked.aspects())
+    change = {name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]}
+    residual = reference.residual - own.residual
+    alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
+    if "expression" in taken:  # creases count as expression only as far as the smiles differ
+        apart = min(abs(smile_of(change["expression"])) / 0.4, 1.0)
+        change["creases"] = (0.5 + 0.35 * alike) * apart * (reference.creases - own.creases)
+    if {"shape", "expression"} <= taken:
+        change["residual"] = residual
+    elif "shape" in taken:
+        change["expression"] = _at_rest(reference.expression) - _at_rest(own.expression)
+        change["residual"] = _without_gap(residual) + _profile(subject, reference)
+    elif "expression" in taken:
+        # Between two photos of one person, what seems a change of shape about the mouth is expression too.
+        reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
+        change["residual"] = torch.lerp(LIPS * residual, residual + reshaped + _profile(subject, reference), alike * _muzzle(subject))
+    head = subject.edited
+    return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
+
+
+def _at_rest(expression: Tensor) -> Tensor:
+    """The part of an expression that is slight enough to be the face's own."""
+    off = expression - RESTING
+    return off * torch.exp(-((off / RESTING_SPREAD) ** 4))
+
+
+def _profile(subject: Subject, reference: HeadParams) -> Tensor:
+    """A longer nose over a shorter chin is tracked as a slight nod, so the first degrees of pitch are shape."""
+    theirs, own = (DOUBTFUL_PITCH * (head.angles[1] / DOUBTFUL_PITCH).tanh() for head in (reference, subject.fitted))
+    depth = subject.head.landmarks.mean[:, 2:]
+    return (theirs - own) * (depth - depth[OVAL].mean()) * torch.tensor([0.0, 1.0, 0.0])
+
+
+def _muzzle(subject: Subject) -> Tensor:
+    """`[468, 1]`: 1 about the mouth, fading to 0 at the eyes."""
+    points = subject.head.landmarks.mean[:, :2]
+    return smoothstep((points - points[LOWER_LIP_INNER].mean(0)).norm(dim=1, keepdim=True), 0.8, 0.45)
+
+
+def _without_gap(motion: Tensor) -> Tensor:
+    motion = motion.clone()
+    motion[UPPER_LIP_INNER] = motion[LOWER_LIP_INNER] = (motion[UPPER_LIP_INNER] + motion[LOWER_LIP_INNER]) / 2
+    return motion
