@@ -35,7 +35,9 @@ def _declare(control: Control) -> Any:
     return field(default=control.default, metadata={"control": control})
 
 
-def number(default: float, low: float, high: float, help: str, *, step: float = 0.01, advanced: bool = False) -> Any:
+def number(
+    default: float, low: float, high: float, help: str, *, step: float = 0.01, advanced: bool = False
+) -> Any:
     return _declare(Control(default, help, span=(low, high), step=step, advanced=advanced))
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from ..core.controls import Controls, number
@@ -17,8 +16,10 @@ from .masks import fitted_mask
 
 @dataclass(frozen=True)
 class Cropping(Controls):
-    size: int = number(512, 64, 2048, "The crop's width and height in pixels.", step=8)  # noqa: RUF009
-    extent: float = number(2.8, 1.5, 6, "How much it shows, in eye spans. 2.8 is close to FFHQ's framing.", step=0.05)
+    size: int = number(512, 64, 2048, "The crop's width and height in pixels.", step=8)
+    extent: float = number(
+        2.8, 1.5, 6, "How much it shows, in eye spans. 2.8 is close to FFHQ's framing.", step=0.05
+    )
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,14 @@ def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Pla
     return crops, Placement(detection.picture, frames)
 
 
-def paste_faces(crops: list[Tensor], placement: Placement, asked: Pasting, masks: list[Tensor] | None = None) -> Tensor:
+def paste_faces(
+    crops: list[Tensor], placement: Placement, asked: Pasting, masks: list[Tensor] | None = None
+) -> Tensor:
     """Put square crops of any size back, each through its own `[1, h, w]` mask if there are any."""
     if len(crops) != len(placement.frames):
-        raise FacewrightError(f"{len(placement.frames)} faces were cropped but {len(crops)} came back. Keep them all.")
+        raise FacewrightError(
+            f"{len(placement.frames)} faces were cropped but {len(crops)} came back. Keep them all."
+        )
     canvas = Canvas(placement.picture)
     for index, (face, frame) in enumerate(zip(crops, placement.frames, strict=True)):
         height, width = face.shape[-2:]

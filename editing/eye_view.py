@@ -41,11 +41,17 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye) -> EyeView:
     width = EYE_WIDTH * names.eye_span(landmarks)
     size = min(max(width, MIN_SIZE), MAX_SIZE)
     x, y = landmarks[eye.upper + eye.lower, :2].mean(0).tolist()
-    frame = Frame((x, y), width / size, names.slant(landmarks[33], landmarks[263]), round(2 * size), round(1.7 * size))
-    upper, lower, iris = (frame.from_picture(landmarks[points, :2]) for points in (eye.upper, eye.lower, eye.iris))
+    frame = Frame(
+        (x, y), width / size, names.slant(landmarks[33], landmarks[263]), round(2 * size), round(1.7 * size)
+    )
+    upper, lower, iris = (
+        frame.from_picture(landmarks[points, :2]) for points in (eye.upper, eye.lower, eye.iris)
+    )
     xs, ys = pixel_grid(frame.height, frame.width).unbind(-1)
     top, bottom = curve(upper, xs[0]), curve(lower, xs[0])
-    outward = eye.outwards * (2 * xs[0] - upper[0, 0] - upper[-1, 0]) / (upper[-1, 0] - upper[0, 0]).clamp(min=1)
+    outward = (
+        eye.outwards * (2 * xs[0] - upper[0, 0] - upper[-1, 0]) / (upper[-1, 0] - upper[0, 0]).clamp(min=1)
+    )
     radius = max(float((iris[1:] - iris[0]).norm(dim=1).mean()), 1.0)
     view = crop(picture, frame, "bicubic").clamp(0, 1)
     return EyeView(frame, view, size, xs, ys, top, torch.maximum(top, bottom), outward, iris[0], radius)

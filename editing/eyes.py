@@ -23,11 +23,15 @@ def move_eyes(canvas: Canvas, subject: Subject) -> None:
         if abs(closure) > 1e-3 or gaze.abs().max() > 1e-3:
             view = view_eye(canvas.colour, subject.face.landmarks, eye)
             shift = gaze.sin() * torch.tensor([1, -0.8]) * EYEBALL_RADIUS / EYE_WIDTH * view.size
-            edge = view.top + closure * (1 + 0.07 * closure**2) * (view.bottom - view.top)  # shut, it overlaps
+            edge = view.top + closure * (1 + 0.07 * closure**2) * (
+                view.bottom - view.top
+            )  # shut, it overlaps
             lid, changed = draw_lid(view, edge, closure)
             opening = view.opening(edge, view.bottom)
             ball = _eyeball(view, edge, shift)
-            picture = torch.lerp(lid, ball, view.opening(edge + 0.03 * view.size, view.bottom - 0.02 * view.size))
+            picture = torch.lerp(
+                lid, ball, view.opening(edge + 0.03 * view.size, view.bottom - 0.02 * view.size)
+            )
             frames = smoothstep(subject.parts.mask(view.frame, "glasses"), 0.4, 0.7)
             canvas.paint(view.frame, picture, torch.maximum(changed, opening) * (1 - frames))
             canvas.invent(view.frame, (view.opening(view.top, view.bottom) - opening).abs())

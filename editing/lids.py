@@ -46,7 +46,9 @@ def _skin(eye: EyeView, edge: Tensor) -> Tensor:
     """The colour around the eye, shaded as a dome, with fine creases as strong as the photo's own."""
     size, grey = eye.size, luminance(eye.picture)
     around = (1 - _opened(eye, 0.1)) * smoothstep(eye.y - eye.top, -0.34 * size, -0.24 * size)
-    around = around * torch.where(eye.y < edge, 1.0, 0.3 * smoothstep(eye.y - eye.bottom, 0.06 * size, 0.12 * size))
+    around = around * torch.where(
+        eye.y < edge, 1.0, 0.3 * smoothstep(eye.y - eye.bottom, 0.06 * size, 0.12 * size)
+    )
     lit = around * smoothstep(grey / blur_within(grey, around, 0.2 * size).clamp(min=0.01), 0.55, 0.95)
     colour = blur_within(eye.picture, lit, 0.06 * size).clamp(min=0.005)
     height = ((edge - eye.y) / (edge - eye.top + 0.1 * size).clamp(min=1)).clamp(0, 1.2)

@@ -52,7 +52,9 @@ def fitted_mask(mask: Tensor, picture: Tensor, name: str) -> Tensor:
     """A user's `[1, h, w]` mask at the picture's size. One of another shape is refused, not stretched."""
     (height, width), (rows, columns) = picture.shape[-2:], mask.shape[-2:]
     if abs(width * rows / (height * columns) - 1) > 0.02:
-        raise FacewrightError(f"The mask is {columns}x{rows} and the {name} is {width}x{height}. Give them one shape.")
+        raise FacewrightError(
+            f"The mask is {columns}x{rows} and the {name} is {width}x{height}. Give them one shape."
+        )
     return (mask if (rows, columns) == (height, width) else resize(mask, (height, width))).clamp(0, 1)
 
 

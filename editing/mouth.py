@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..faces import landmarks as names
 from ..faces.head import HeadParams, units
+from ..faces.lips import OWN_TEETH, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, smoothstep
@@ -17,6 +18,7 @@ from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
+JAW_APART = 0.025  # a drop, in eye spans, that opens a space between the rows of teeth
 SHUT = 0.025  # a gap, in eye spans, below which lips shade each other
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 
@@ -30,35 +32,46 @@ def keep_mouth(canvas: Canvas, old: Tensor, new: Tensor) -> Tensor:
     return crop(canvas.colour, _frame(new), "bicubic")
 
 
-def fill_mouth(canvas: Canvas, before: Tensor, old: Tensor, new: Tensor, subject: Subject, params: HeadParams) -> None:
-    frame = _frame(new)
+def fill_mouth(
+    canvas: Canvas, before: Tensor, old: Tensor, new: Tensor, subject: Subject, params: HeadParams
+) -> None:
+    frame, gap_was, gap = _frame(new), lip_gap(old), lip_gap(new)
     span = names.eye_span(new) / frame.step
-    was, now = ([frame.from_picture(points[lip, :2]) for lip in LIPS] for points in (old, new))
-    gap_was, gap_now = (float((lower - upper)[:, 1].max()) / span for upper, lower in (was, now))
-    if gap_now < min(gap_was, SHUT):
-        _shade_seam(canvas, frame, now, span, min((gap_was - gap_now) / 0.04, 1) * (1 - gap_now / SHUT))
-    if gap_now < 1e-3 or max(float((a - b).abs().max()) for a, b in zip(was, now, strict=True)) < 0.002 * span:
+    was, now = _curves(old, frame), _curves(new, frame)
+    if gap < min(gap_was, SHUT):
+        _shade_seam(canvas, frame, now, span, min((gap_was - gap) / 0.04, 1) * (1 - gap / SHUT))
+    if gap < 1e-3 or (now - was).abs().max() < 0.002 * span:
         return
-    x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
-    top, bottom = curve(now[0], x), curve(now[1], x)
-    hole = between(top, bottom, y, 1 + 0.006 * span)
-    drop = JAW_TRAVEL * span * float((params.expression - subject.fitted.expression) @ units(jawOpen=1))
-    own = float(smoothstep(torch.tensor((gap_now - max(drop, 0) / span - 0.01) / max(gap_was, 1e-3)), 1.7, 1.5))
-    own *= gap_was > 0.05 or gap_now < gap_was + 0.015
     jaws = _jaws(subject, params, frame, span)
-    if own:
-        teeth, shown, jaws = _own_teeth(before, was, now, drop, jaws)
-        shown = shown * own
-    else:
-        teeth, shown = before, torch.zeros_like(hole)
-    invented = hole * (1 - shown)
-    if invented.max() > 0.05:
-        teeth = torch.lerp(paint_interior(crop(canvas.colour, frame).clamp(0, 1), *now, jaws), teeth, shown)
-        canvas.invent(frame, invented)
+    drop = JAW_TRAVEL * float((params.expression - subject.fitted.expression) @ units(jawOpen=1))
+    if _enough_teeth(gap_was, gap, drop):
+        shift = jaws.bite - float(_front_teeth(subject, subject.fitted, frame)[1])
+        teeth, shown, jaws = _own_teeth(before, was, now, shift, drop * span, jaws)
+    else:  # cutting a little into the lips removes the line, or the slivers of teeth, that lay between them
+        now = _curves(into_flesh(new, min(0.08 * gap, 0.006)), frame)
+        teeth, shown = before, torch.zeros_like(before[:1])
+    x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
+    hole = between(curve(now[0], x), curve(now[1], x), y, 1 + 0.006 * span)
+    if shown.min() < 1:
+        painted = paint_interior(crop(canvas.colour, frame).clamp(0, 1), now[0], now[1], jaws)
+        teeth = torch.lerp(painted, teeth, shown)
+        canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
 
 
-def _shade_seam(canvas: Canvas, frame: Frame, lips: list[Tensor], span: float, amount: float) -> None:
+def _curves(landmarks: Tensor, frame: Frame) -> Tensor:
+    """`[2, 11, 2]`: the upper and the lower inner lip."""
+    return frame.from_picture(landmarks[torch.tensor(LIPS), :2])
+
+
+def _enough_teeth(gap_was: float, gap: float, drop: float) -> bool:
+    """Whether the photo's teeth can fill the new gap. All are in eye spans."""
+    if drop > JAW_APART:
+        return gap_was > 2 * OWN_TEETH  # only a whole upper row looks right above a painted lower one
+    return gap < max(1.6 * gap_was * (gap_was > OWN_TEETH), gap_was + 0.015) and gap_was > 0.01
+
+
+def _shade_seam(canvas: Canvas, frame: Frame, lips: Tensor, span: float, amount: float) -> None:
     """The dark line between lips that the photo showed apart."""
     x, y = pixel_grid(frame.height, frame.width).unbind(-1)
     line = (lips[0] + lips[1]) / 2
@@ -68,35 +81,48 @@ def _shade_seam(canvas: Canvas, frame: Frame, lips: list[Tensor], span: float, a
     canvas.shade(frame, on_skin(torch.exp(-amount * shadow * within)[None], crop(canvas.colour, frame)))
 
 
-def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
+def _front_teeth(subject: Subject, params: HeadParams, frame: Frame) -> Tensor:
+    """Where the upper front teeth's edges meet. They move with the face's shape, not with its lips."""
     resting = subject.head.landmarks(params.shape, units())[13]
-    midline, bite = frame.from_picture(params.project(resting + torch.tensor([0, BITE_BELOW_LIPS, 0.05]))[:2]).tolist()
-    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1, mouthSmile=-0.06)) - 0.03, 0)
+    return frame.from_picture(params.project(resting + torch.tensor([0, BITE_BELOW_LIPS, 0.05]))[:2])
+
+
+def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
+    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1)) - 0.06, 0)
+    midline, bite = _front_teeth(subject, params, frame).tolist()
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))
 
 
-def _own_teeth(before: Tensor, was: list[Tensor], now: list[Tensor], drop: float, jaws: Jaws) -> tuple[Tensor, Tensor, Jaws]:
-    """The photo's teeth: the upper row stays with the skull and the lower goes with the jaw, each stretched
-    only as far as it must to reach its lip. Returns them, where they show, and jaws to paint the rest with."""
+def _own_teeth(
+    before: Tensor, was: Tensor, now: Tensor, shift: float, drop: float, jaws: Jaws
+) -> tuple[Tensor, Tensor, Jaws]:
+    """The photo's teeth: the upper row goes with the skull, by `shift`, and the lower with the jaw, each
+    stretched only as far as it must to reach its lip. Returns them, where they show, and jaws for the rest."""
     x, y = pixel_grid(*before.shape[-2:]).unbind(-1)
     (left, right), (new_left, new_right) = was[0][[0, -1], 0], now[0][[0, -1], 0]
     middle, new_middle = (left + right) / 2, (new_left + new_right) / 2
     along = (x[0] - new_middle) / (new_right - new_middle).clamp(min=1)
-    old_x = middle + (x[0] - new_middle) - (new_right - new_middle - right + middle).clamp(min=0) * along**3
+    widening = (new_right - new_middle - right + middle).clamp(min=0)
+    old_x = middle + x[0] - new_middle - widening * (along + along**3) / 2
     top, bottom = curve(was[0], old_x), curve(was[1], old_x)
     new_top, new_bottom = curve(now[0], x[0]), curve(now[1], x[0])
     bite = _bite(before, old_x, top, bottom, jaws.span)
-    upper = bite + (y - bite) * ((bite - top) / (bite - new_top).clamp(min=1)).clamp(0.3, 1)
-    low = torch.minimum(bite + drop, new_bottom) if drop > 0 else bite + drop
-    lower = bite + (y - low) * ((bottom - bite) / (new_bottom - low).clamp(min=1)).clamp(0.1, 1)
-    in_upper = smoothstep(y - bite, 0.006 * jaws.span, -0.006 * jaws.span)
-    teeth = sample(before, torch.stack([old_x.expand_as(y), upper.where(y < bite, lower)], -1), "bicubic")
-    if drop < 0.02 * jaws.span:
+    new_bite = torch.maximum(bite + shift, new_top + 0.6 * (bite - top))
+    upper = bite + (y - new_bite) * ((bite - top) / (new_bite - new_top).clamp(min=1)).clamp(max=1)
+    lower = bite + (y - new_bite) * ((bottom - bite) / (new_bottom - new_bite).clamp(min=1)).clamp(max=1)
+    teeth = sample(before, torch.stack([old_x.expand_as(y), upper.where(y < new_bite, lower)], -1), "bicubic")
+    if drop <= JAW_APART * jaws.span:
         return teeth, torch.ones_like(y)[None], jaws
-    # The painted upper row hides above the lip, and the painted lower row takes over.
+    # The jaw has dropped: the painted upper row hides above the lip, and the painted lower row takes over.
     hidden = float(new_top.min()) - 2
-    solid = in_upper * smoothstep(bottom - top, 0.01 * jaws.span, 0.04 * jaws.span)
-    return teeth, solid[None], replace(jaws, bite=hidden, drop=float(bite[len(bite) // 2]) + drop - hidden)
+    solid = smoothstep((new_bite - y) / jaws.span, -0.006, 0.006) * smoothstep(
+        (bottom - top) / jaws.span, 0.01, 0.04
+    )
+    return (
+        teeth,
+        solid[None],
+        replace(jaws, bite=hidden, drop=float(new_bite[len(bite) // 2]) + 1.2 * drop - hidden),
+    )
 
 
 def _bite(before: Tensor, x: Tensor, top: Tensor, bottom: Tensor, span: float) -> Tensor:
@@ -106,6 +132,6 @@ def _bite(before: Tensor, x: Tensor, top: Tensor, bottom: Tensor, span: float) -
     white = blur(2 * before[1:2] - luminance(before), 0.004 * span)
     above, below = (sample(white, torch.stack([x.expand_as(y), y + d * span], -1)) for d in (-0.01, 0.01))
     step = (above - below) / white.mean().clamp(min=0.02)
-    score = torch.nn.functional.avg_pool1d(step, 2 * round(0.03 * span) + 1, 1, round(0.03 * span))[0]
-    score = score + 1.5 * step[0, :, bottom - top >= 0.5 * (bottom - top).max()].mean(1, keepdim=True)
-    return ((score / 0.04).softmax(0) * y).sum(0)
+    # The edge is one smooth arc; following each tooth would drag them into points.
+    places = step[0][:, bottom - top >= 0.4 * (bottom - top).max()].mean(1)
+    return torch.lerp(top, bottom, (places / 0.03).softmax(0) @ share)

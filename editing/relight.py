@@ -10,28 +10,32 @@ from ..faces.regions import region, whole_face
 from ..faces.surface import Surface, surface
 from ..renderers.colour import luminance, on_skin, to_srgb
 from ..renderers.filters import blur, blur_within, gradient, grow, resize, smoothstep
-from ..renderers.frames import Box, Frame, crop
+from ..renderers.frames import Frame, crop
 from ..renderers.guided import guided
 from ..renderers.shading import cast_shadow, shade
 from .canvas import Canvas
 
 CELLS_PER_SPAN = 40
 FLOOR = 0.06  # light that reaches even the deepest shadow
-REACH = 3.6  # eye spans from the chest beyond which nothing is lit
 
 
 def relight(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     if (new.light - old.light).abs().max() < 1e-5:
         return
-    chest = old.project(torch.tensor([[0.0, 1.2, 0.0]]))[:, :2]
-    frame = Frame.covering(Box.around(chest, canvas.picture, REACH * old.scale), max(old.scale / CELLS_PER_SPAN, 1.0))
-    span, seen, person = old.scale / frame.step, surface(subject.head, old, frame), subject.parts.person(frame)
+    frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
+    span, seen, person = (
+        old.scale / frame.step,
+        surface(subject.head, old, frame),
+        subject.parts.person(frame),
+    )
     skin = subject.parts.mask(frame, "skin", "glasses")
     face = smoothstep(blur(whole_face(subject.face.landmarks, frame) * skin, 0.07 * span), 0.15, 0.95)
     normals = _normals(subject, frame, seen, person, face)
     turn = rotation(new.angles) @ rotation(old.angles).T
-    shadow = _shadow(seen, turn.T @ new.light[1:4].mean(1), span) - _shadow(seen, old.light[1:4].mean(1), span)
+    shadow = _shadow(seen, turn.T @ new.light[1:4].mean(1), span) - _shadow(
+        seen, old.light[1:4].mean(1), span
+    )
     lit = shade(torch.tensordot(turn, normals, 1), new.light) * (1 - shadow.clamp(min=0) * skin)
     ratio = _lifted(lit) / _lifted(shade(normals, old.light))
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
@@ -39,7 +43,6 @@ def relight(canvas: Canvas, subject: Subject) -> None:
     fine = frame.resized(round(frame.width * min(frame.step, 3)))
     view = crop(canvas.colour, fine)
     gain = torch.lerp(gain, on_skin(gain, blur(resize(view, gain.shape[1:]), 0.03 * span)), skin)
-    fade = smoothstep((frame.grid() - chest).norm(dim=-1) / old.scale, REACH, 0.75 * REACH)
     matte = smoothstep(guided(person, view, 0.04 * span), 0.4, 0.95)
     canvas.shade(fine, 1 + resize((gain - 1) * fade, view.shape[1:]) * matte)
 

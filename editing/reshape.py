@@ -10,8 +10,8 @@ from ..faces.creases import crease_gain
 from ..faces.head import smile_of, units
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
-from ..renderers.filters import smoothstep
-from ..renderers.frames import Box, crop
+from ..renderers.filters import blur, smoothstep
+from ..renderers.frames import Box, crop, sample
 from .canvas import Canvas
 from .eyes import EYE_UNITS
 from .face_flow import face_flow
@@ -27,7 +27,7 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     old, new = fitted.landmarks(subject.head), params.landmarks(subject.head)
     if (new - old).abs().max() < 1e-4 * fitted.scale:
         return
-    new = _uncrossed(new, old)
+    new = _uncrossed(_behind_glasses(new, old, subject), old)
     reach = 0.3 + 2.5 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
     _fold(canvas, subject, old)
@@ -44,12 +44,23 @@ def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:
         canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), crop(canvas.colour, frame)))
 
 
+def _behind_glasses(new: Tensor, old: Tensor, subject: Subject) -> Tensor:
+    """Spectacle frames do not bend, so the landmarks beside them move only all together."""
+    frame = subject.parts.frame
+    near = blur(subject.parts.mask(frame, "glasses"), 0.06 * subject.fitted.scale / frame.step)
+    held = smoothstep(sample(near, frame.from_picture(old[None, :, :2])), 0.01, 0.08)[0].T
+    held[[point for eye in names.EYES for point in eye.upper + eye.lower]] *= 0.5
+    return torch.lerp(new, old + (held * (new - old)).sum(0) / held.sum().clamp(min=1), held)
+
+
 def _uncrossed(new: Tensor, old: Tensor) -> Tensor:
     """Lips and lids that would pass through each other meet instead, as do shut lips that would barely part."""
     new, frame = new.clone(), names.mouth_frame(new, 1)
     pairs = [(names.UPPER_LIP_INNER, names.LOWER_LIP_INNER), *((eye.upper, eye.lower) for eye in names.EYES)]
     for upper, lower in pairs:
-        gap, before = ((frame.from_picture(p[lower, :2]) - frame.from_picture(p[upper, :2]))[:, 1:] for p in (new, old))
+        gap, before = (
+            (frame.from_picture(p[lower, :2]) - frame.from_picture(p[upper, :2]))[:, 1:] for p in (new, old)
+        )
         kept = (gap > 0) * smoothstep(torch.maximum(gap.max(), 2 * before.max()), 0.008, 0.02)
         middle = (new[upper] + new[lower]) / 2
         new[upper], new[lower] = torch.lerp(middle, new[upper], kept), torch.lerp(middle, new[lower], kept)

@@ -5,7 +5,6 @@ from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..faces import landmarks as names
 from ..faces.head import HeadParams, rotation
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
@@ -30,10 +29,15 @@ def turn(canvas: Canvas, subject: Subject) -> None:
         return
     _check(old, new)
     margin = 0.2 + min(2.2 * sideways + 1.2 * tilt, 1.6)
-    frame = Frame.square(old.position, 2 * (1.9 + margin) * old.scale, 0.0, round(2 * (1.9 + margin) * CELLS_PER_SPAN))
+    frame = Frame.square(
+        old.position, 2 * (1.9 + margin) * old.scale, 0.0, round(2 * (1.9 + margin) * CELLS_PER_SPAN)
+    )
     depth, held = _relief(subject, frame, margin)
     points = ((frame.grid() - old.position) / old.scale).permute(2, 0, 1)
-    motion = held * (torch.tensordot(change[:, :2], points, 1) + shift[:, None, None]) + change[:, 2, None, None] * depth
+    motion = (
+        held * (torch.tensordot(change[:, :2], points, 1) + shift[:, None, None])
+        + change[:, 2, None, None] * depth
+    )
     flow = blur(invert(motion * CELLS_PER_SPAN, depth), 0.6)
     moving = flow.abs().amax(0) * frame.step > 0.02
     box = Box.around(frame.grid()[moving], canvas.picture, frame.step) if moving.any() else None

@@ -15,7 +15,7 @@ ASPECTS = ("pose", "expression", "light", "shape")
 
 @dataclass(frozen=True)
 class Selection(Controls):
-    faces: str | Sequence[int] = text(  # noqa: RUF009
+    faces: str | Sequence[int] = text(
         "largest", 'Which faces: "largest", "all", or numbers such as "0, 2", counted from 0, left to right.'
     )
 
@@ -34,7 +34,9 @@ class Selection(Controls):
 
 @dataclass(frozen=True)
 class Pose(Controls):
-    yaw: float = number(0, -45, 45, "Turn, in degrees. Positive moves the nose to the picture's right.", step=0.5)
+    yaw: float = number(
+        0, -45, 45, "Turn, in degrees. Positive moves the nose to the picture's right.", step=0.5
+    )
     pitch: float = number(0, -30, 30, "Nod, in degrees. Positive lifts the nose.", step=0.5)
     roll: float = number(0, -30, 30, "Tilt, in degrees. Positive is clockwise.", step=0.5)
     shift_x: float = number(0, -0.5, 0.5, "Move the head to the right, in eye spans.", advanced=True)
@@ -44,7 +46,9 @@ class Pose(Controls):
 
 @dataclass(frozen=True)
 class Expression(Controls):
-    smile: float = number(0, -1, 1, "1 is a broad smile. Negative takes a smile away, then turns the mouth down.")
+    smile: float = number(
+        0, -1, 1, "1 is a broad smile. Negative takes a smile away, then turns the mouth down."
+    )
     mouth_open: float = number(0, -1, 1, "Drop the jaw. Negative closes an open mouth.")
     pucker: float = number(0, -1, 1, "Purse the lips. Negative stretches them.")
     blink: float = number(0, -1, 1, "1 shuts both eyes. Negative widens them.")
@@ -52,8 +56,10 @@ class Expression(Controls):
     brows: float = number(0, -1, 1, "Raise the brows. Negative lowers them in a frown.")
     gaze_x: float = number(0, -30, 30, "Look towards the picture's right, in degrees.", step=0.5)
     gaze_y: float = number(0, -20, 20, "Look up, in degrees.", step=0.5)
-    neutralise: float = number(0, 0, 1, "Take the photo's own expression away; the other controls add to that.")
-    units: str | Mapping[str, float] = text(  # noqa: RUF009
+    neutralise: float = number(
+        0, 0, 1, "Take the photo's own expression away; the other controls add to that."
+    )
+    units: str | Mapping[str, float] = text(
         "", 'ARKit units to add, from -1 to 1, such as "cheekPuff=0.5, browOuterUpLeft=1".', advanced=True
     )
 
@@ -85,8 +91,12 @@ class Light(Controls):
     light_azimuth: float = number(
         0, -120, 120, "Light from the side, in degrees. Positive is from the picture's right.", step=1
     )
-    light_elevation: float = number(0, -60, 80, "Light from above, in degrees. Negative is from below.", step=1)
-    light_strength: float = number(0.8, 0, 1, "How far the lamp replaces the photo's light, once it is moved.")
+    light_elevation: float = number(
+        0, -60, 80, "Light from above, in degrees. Negative is from below.", step=1
+    )
+    light_strength: float = number(
+        0.8, 0, 1, "How far the lamp replaces the photo's light, once it is moved."
+    )
     light_softness: float = number(0.2, 0, 1, "0 is a bare lamp; 1 wraps round the face like a large window.")
     light_front: float = number(0, 0, 1, "Light from the camera.")
     light_colour: str = text("#ffffff", 'The light\'s colour, such as "#ffd9b0" or "lightblue".')
@@ -119,7 +129,7 @@ class Shape(Controls):
 
 @dataclass(frozen=True)
 class Transfer(Controls):
-    take: str | Sequence[str] = text(  # noqa: RUF009
+    take: str | Sequence[str] = text(
         "expression", f"What to take from the reference face: any of {', '.join(ASPECTS)}."
     )
     amount: float = number(1, 0, 1.5, "How far to go towards the reference face.")

@@ -32,10 +32,14 @@ def _folds(head: Head, expression: Tensor) -> Tensor:
     return FOLD_STRENGTH * head.folds * amount.clamp(-0.3, 1.3)
 
 
-def measure_creases(picture: Tensor, landmarks: Tensor, parts: Parts, head: Head, expression: Tensor) -> Tensor:
+def measure_creases(
+    picture: Tensor, landmarks: Tensor, parts: Parts, head: Head, expression: Tensor
+) -> Tensor:
     """The cheeks' shading on the atlas, less what the learnt folds explain."""
     frame, (skin, cheeks) = face_frame(landmarks, 2.3, 160), _zones(head)
-    layers = torch.cat([(luminance(crop(picture, frame)).clamp(min=0) + 0.04).log(), parts.mask(frame, "skin")])
+    layers = torch.cat(
+        [(luminance(crop(picture, frame)).clamp(min=0) + 0.04).log(), parts.mask(frame, "skin")]
+    )
     shading, bare = to_atlas(layers, frame.from_picture(landmarks[:, :2]), head).split(1)
     seen = skin * smoothstep(bare, 0.7, 0.95)
     detail = blur_within(shading, seen, 0.017 * SPAN) - blur_within(shading, seen, 0.15 * SPAN)

@@ -8,13 +8,16 @@ from torch import Tensor
 
 from ..renderers.shading import even_light, lamp, shade
 from .controls import Expression, Light, Pose, Shape
-from .head import TRAITS, HeadParams, rotation, smile_of, units
+from .head import PARTING, TRAITS, HeadParams, rotation, smile_of, units
 from .landmarks import LIP_POINTS, MESH_POINTS
+from .lips import OWN_TEETH, lip_gap
 from .portrait import Subject
 
 OPENERS = units(jawOpen=1, mouthUpperUp=1, mouthLowerDown=1)
 LIPS = torch.zeros(MESH_POINTS, 1).index_fill(0, torch.tensor(LIP_POINTS), 1)
+BROAD_GAP = 0.12  # between the lips of a broad smile, in eye spans
 AMBIENT = 0.02
+OVERHEAD = torch.tensor([0.0, 0, 1, 0, 0, 0, 1, 0, 0])[:, None]  # the harmonics in y and yz
 
 
 def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
@@ -22,7 +25,8 @@ def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
     return replace(
         head,
         angles=head.angles + torch.tensor([pose.yaw, pose.pitch, pose.roll], dtype=torch.float32).deg2rad(),
-        position=head.position + subject.fitted.scale * torch.tensor([float(pose.shift_x), -float(pose.shift_y)]),
+        position=head.position
+        + subject.fitted.scale * torch.tensor([float(pose.shift_x), -float(pose.shift_y)]),
         scale=head.scale * pose.zoom,
     )
 
@@ -32,7 +36,7 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
     kept = own.expression * (1 - asked.neutralise)
     closing = max(-asked.mouth_open, 0)
     change = (
-        _smile(asked.smile, kept)
+        _smile(asked.smile, kept, (1 - asked.neutralise) * lip_gap(subject.face.landmarks))
         + _either(asked.mouth_open, units(jawOpen=0.6, mouthUpperUp=0.3, mouthLowerDown=0.2), -kept * OPENERS)
         + _either(asked.pucker, units(mouthPucker=1, mouthFunnel=0.15), units(mouthStretch=0.6))
         + _either(asked.blink, units(eyeBlink=1), units(eyeWide=1))
@@ -46,7 +50,8 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         head,
         expression=head.expression + change,
         gaze=head.gaze + gaze,
-        creases=head.creases - 0.7 * min(max(-smile_of(change), 0), smile_of(own.expression), 1) * own.creases,
+        creases=head.creases
+        - 0.7 * min(max(-smile_of(change), 0), smile_of(own.expression), 1) * own.creases,
         residual=head.residual - max(asked.neutralise, closing) * LIPS * own.residual,
     )
 
@@ -56,20 +61,30 @@ def _either(amount: float, positive: Tensor, negative: Tensor) -> Tensor:
 
 
 def _wink(side: str) -> Tensor:
-    return units(**{f"eyeBlink{side}": 1, f"cheekSquint{side}": 0.4, f"browDown{side}": 0.35, f"mouthSmile{side}": 0.15})
+    return units(
+        **{
+            f"eyeBlink{side}": 1,
+            f"cheekSquint{side}": 0.4,
+            f"browDown{side}": 0.35,
+            f"mouthSmile{side}": 0.15,
+        }
+    )
 
 
-def _smile(amount: float, own: Tensor) -> Tensor:
+def _smile(amount: float, own: Tensor, gap: float) -> Tensor:
     """The change that takes the photo's own smile `amount` of the way to a broad one, or to a sad mouth."""
     present = smile_of(own)
     if amount < 0:
         undone = min(-amount * (1 + 0.6 / max(present, 0.1)), 1.0)
         beyond = max(-amount * (present + 0.6) - present, 0.0)
-        return beyond * units(mouthFrown=1.2, mouthSmile=-0.3) - undone * own * (units(mouthSmile=1) + OPENERS)
+        return beyond * units(mouthFrown=1.2, mouthSmile=-0.3) - undone * own * (
+            units(mouthSmile=1) + OPENERS
+        )
     reached = amount * max(1.15 - present, 0.25)
-    # Lips part only in the broader half of a smile.
-    parting = max(amount - 0.45, 0.0) / 0.55 * max(0.8 - float(own @ units(mouthUpperUp=0.25, mouthLowerDown=0.25)), 0.0)
-    return reached * units(mouthSmile=1) + parting * units(mouthUpperUp=1, mouthLowerDown=1)
+    # Lips part only in the broader half of a smile, and no further than the photo's own teeth can fill.
+    room = 0.4 * gap if gap > OWN_TEETH else BROAD_GAP - gap
+    parting = max(amount - 0.45, 0.0) / 0.55 * min(room, max(1.3 * BROAD_GAP - gap, 0.0)) / PARTING
+    return reached * units(mouthSmile=1) + parting * units(mouthUpperUp=0.7, mouthLowerDown=1.15)
 
 
 def edit_shape(subject: Subject, shape: Shape) -> HeadParams:
@@ -86,12 +101,16 @@ def edit_light(subject: Subject, asked: Light) -> HeadParams:
     tint = torch.tensor(asked.rgb()) ** 1.5
     tint = (tint + 0.05) / (tint.mean() + 0.05)
     key = _key(asked.light_azimuth, asked.light_elevation, asked.light_softness)
+    # A level lamp leaves most of the photo's light from above, without which a face looks flat.
+    key = key + 0.7 * max(1 - abs(asked.light_elevation) / 45, 0) * OVERHEAD * light
     light = torch.lerp(light, key * tint, on * asked.light_strength)
     return replace(subject.edited, light=light * (1 + (1 - on) * asked.light_strength * (tint - 1)))
 
 
 def _key(azimuth: float, elevation: float, softness: float) -> Tensor:
     """A lamp and a little ambient light, exposed for the front of the face."""
-    direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor([0, 0, -1.0])
+    direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor(
+        [0, 0, -1.0]
+    )
     light = lamp(direction, softness) + AMBIENT * even_light()
     return 1.2 * light / shade(torch.tensor([0, 0, -1.0]), light).clamp(min=0.55)

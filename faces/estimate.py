@@ -33,7 +33,9 @@ def find_faces(picture: Tensor, selection: Selection, models: Models, name: str 
             "and crop closer if the face is small."
         )
     chosen = _choose(faces, selection, name)
-    return Detection(picture, tuple(replace(f, landmarks=snap_lips(picture[:3], f.landmarks)) for f in chosen))
+    return Detection(
+        picture, tuple(replace(f, landmarks=snap_lips(picture[:3], f.landmarks)) for f in chosen)
+    )
 
 
 def _choose(faces: list[Face], selection: Selection, name: str) -> list[Face]:
@@ -49,7 +51,9 @@ def _choose(faces: list[Face], selection: Selection, name: str) -> list[Face]:
 
 
 def estimate(detection: Detection, models: Models) -> Portrait:
-    return Portrait(detection.picture, tuple(_subject(detection.picture[:3], f, models) for f in detection.faces))
+    return Portrait(
+        detection.picture, tuple(_subject(detection.picture[:3], f, models) for f in detection.faces)
+    )
 
 
 def _subject(picture: Tensor, face: Face, models: Models) -> Subject:

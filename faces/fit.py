@@ -69,7 +69,9 @@ def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
     local = (landmarks - shift) / scale @ rotation(angles)
     residual = local[:MESH_POINTS] - points
     smooth = torch.zeros_like(head.folds)
-    return HeadParams(shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual, smooth)
+    return HeadParams(
+        shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual, smooth
+    )
 
 
 def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
@@ -82,7 +84,9 @@ def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
     upper = lower.T
     bounded = torch.from_numpy(scipy.optimize.nnls(upper[free:, free:].numpy(), goal[free:].numpy())[0])
     rest = (goal[:free] - upper[:free, free:] @ bounded)[:, None]
-    return torch.cat([torch.linalg.solve_triangular(upper[:free, :free], rest, upper=True)[:, 0], bounded]).float()
+    return torch.cat(
+        [torch.linalg.solve_triangular(upper[:free, :free], rest, upper=True)[:, 0], bounded]
+    ).float()
 
 
 def _gaze(local: Tensor) -> Tensor:

@@ -31,6 +31,7 @@ UNITS = tuple(
 # A shape vector is these named traits, which only edits set, then the principal components that are fitted.
 TRAITS = ("face_width", "jaw", "chin", "cheeks", "nose", "eyes", "lips")
 COMPONENTS = 80
+PARTING = 0.15  # the gap between the lips, in eye spans, with mouthUpperUp and mouthLowerDown at 1
 
 
 def units(**weights: float) -> Tensor:
@@ -56,7 +57,11 @@ class Morphable:
     expression: Tensor  # [E, N, 3]
 
     def __call__(self, shape: Tensor, expression: Tensor) -> Tensor:
-        return self.mean + torch.tensordot(shape, self.shape, 1) + torch.tensordot(expression, self.expression, 1)
+        return (
+            self.mean
+            + torch.tensordot(shape, self.shape, 1)
+            + torch.tensordot(expression, self.expression, 1)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,9 @@ from .surface import surface
 STIFFNESS = torch.tensor([1e-4, 0.003, 0.01, 0.03, 0.02, 0.02, 0.02, 0.02, 0.2])
 
 
-def estimate_light(picture: Tensor, landmarks: Tensor, parts: Parts, head: Head, params: HeadParams) -> Tensor:
+def estimate_light(
+    picture: Tensor, landmarks: Tensor, parts: Parts, head: Head, params: HeadParams
+) -> Tensor:
     """Robust least squares with a uniform albedo. Skin and light colour cannot be told apart, so the
     face's mean colour is taken as its albedo: the light averages 1 over the face in every channel."""
     frame = face_frame(landmarks, 2.2, 64)
@@ -30,6 +32,8 @@ def estimate_light(picture: Tensor, landmarks: Tensor, parts: Parts, head: Head,
     trust = weight
     for _ in range(3):
         weighted = basis.T * trust / trust.sum().clamp(min=1)
-        light = torch.linalg.solve(weighted @ basis + STIFFNESS.diag(), weighted @ shading + STIFFNESS.diag() @ even_light())
+        light = torch.linalg.solve(
+            weighted @ basis + STIFFNESS.diag(), weighted @ shading + STIFFNESS.diag() @ even_light()
+        )
         trust = weight / (1 + ((basis @ light - shading).mean(1) / 0.5) ** 2)
     return light

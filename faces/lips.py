@@ -9,6 +9,7 @@ from ..renderers.filters import blur, smoothstep
 from ..renderers.frames import crop, sample
 from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, eye_span, mouth_frame
 
+OWN_TEETH = 0.05  # the least gap, in eye spans, that shows enough of the teeth to use them
 SPAN = 160  # pixels per eye span in the working crop
 REACH, STEPS = 6, 4  # pixels searched either way, and columns between landmarks
 
@@ -26,7 +27,10 @@ def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
     edge = 3 * (flesh.roll(1, 1) - flesh.roll(-1, 1))
     gap = lower[:, 1:] - upper[:, 1:]
     parted = smoothstep(gap.max(), 0.02 * SPAN, 0.035 * SPAN)
-    upper, lower = torch.lerp(line, _shifted(upper, edge), parted), torch.lerp(line, _shifted(lower, -edge), parted)
+    upper, lower = (
+        torch.lerp(line, _shifted(upper, edge), parted),
+        torch.lerp(line, _shifted(lower, -edge), parted),
+    )
     middle = (upper + lower) / 2
     crossed = (lower[:, 1:] < upper[:, 1:]).index_fill(0, torch.tensor([0, -1]), True)
     snapped = landmarks.clone()
@@ -37,17 +41,23 @@ def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
 
 def _shifted(points: Tensor, score: Tensor) -> Tensor:
     """Each point moved up or down to where `score` is best along its stretch of the curve."""
-    dense = F.interpolate(points.T[None], STEPS * (len(points) - 1) + 1, mode="linear", align_corners=True)[0].T
+    dense = F.interpolate(points.T[None], STEPS * (len(points) - 1) + 1, mode="linear", align_corners=True)[
+        0
+    ].T
     offsets = torch.arange(-REACH, REACH + 0.25, 0.5)
     strip = sample(score, dense + offsets[:, None, None] * torch.tensor([0.0, 1]))
     strip = F.avg_pool1d(strip, 2 * STEPS + 1, STEPS, STEPS, count_include_pad=False)[0]
-    strip = strip + 0.3 * strip.mean(1, keepdim=True) - 0.15 * (offsets[:, None] / REACH) ** 2
-    return points + (offsets @ (strip / 0.02).softmax(0))[:, None] * torch.tensor([0.0, 1])
+    # Neighbours must agree, or a shadow's edge would capture part of the curve.
+    together = offsets @ ((strip.mean(1) - 0.1 * (offsets / REACH) ** 2) / 0.02).softmax(0)
+    own = offsets @ ((strip - 0.2 * ((offsets[:, None] - together) / 3) ** 2) / 0.02).softmax(0)
+    return points + own.clamp(together - 2.5, together + 2.5)[:, None] * torch.tensor([0.0, 1])
 
 
 def lip_gap(landmarks: Tensor) -> float:
     """The widest opening between the lips, in eye spans."""
-    return float((landmarks[UPPER_LIP_INNER, :2] - landmarks[LOWER_LIP_INNER, :2]).norm(dim=1).max()) / eye_span(landmarks)
+    return float(
+        (landmarks[UPPER_LIP_INNER, :2] - landmarks[LOWER_LIP_INNER, :2]).norm(dim=1).max()
+    ) / eye_span(landmarks)
 
 
 def into_flesh(landmarks: Tensor, depth: float) -> Tensor:

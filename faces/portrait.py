@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import torch
 from torch import Tensor
 
+from ..renderers.filters import smoothstep
+from ..renderers.frames import Box, Frame
 from .head import Head, HeadParams
 from .parsing import Parts
 from .tracker import Face
+
+REACH = 4.0  # eye spans from the chest
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,12 @@ class Subject:
     head: Head
     fitted: HeadParams
     edited: HeadParams
+
+    def surroundings(self, picture: Tensor, cells_per_span: float) -> tuple[Frame, Tensor]:
+        """A frame over head and body, and a weight on it that fades out where edits of colour must end."""
+        scale, chest = self.fitted.scale, self.fitted.project(torch.tensor([[0.0, 1.2, 0.0]]))[:, :2]
+        frame = Frame.covering(Box.around(chest, picture, REACH * scale), max(scale / cells_per_span, 1.0))
+        return frame, smoothstep((frame.grid() - chest).norm(dim=-1) / scale, REACH, 0.75 * REACH)[None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,3 +38,9 @@ def plain_skin(landmarks: Tensor, frame: Frame) -> Tensor:
     span = names.eye_span(landmarks) / frame.step
     features = grow(region(landmarks, frame, "eyes", "brows", "mouth"), 0.03 * span)
     return region(landmarks, frame, "face") * (1 - features)
+
+
+def height_on_face(landmarks: Tensor, frame: Frame) -> Tensor:
+    """`[1, H, W]`: 0 at the chin and 1 at the top of the tracked forehead."""
+    chin, top = landmarks[[names.CHIN, names.FOREHEAD], :2]
+    return ((frame.grid() - chin) @ (top - chin) / (top - chin).square().sum())[None]

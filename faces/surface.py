@@ -37,5 +37,7 @@ def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser
     above_jaw = smoothstep(y - 0.55 + 0.85 * z.clamp(max=0), 0.1, -0.1)
     values = [vertex_normals(vertices, head.triangles), vertices[:, 2:] / params.scale, above_jaw[:, None]]
     fragments = draw(vertices, head.triangles, frame, rasteriser)
-    normals, depth, skull = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0].split([3, 1, 1])
+    normals, depth, skull = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0].split(
+        [3, 1, 1]
+    )
     return Surface(F.normalize(normals, dim=0), depth, skull, fragments.mask[0])

@@ -20,7 +20,7 @@ from .portrait import Subject
 FIELDS = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
 # The mean and the reach of each unit on faces at rest.
 RESTING = units(mouthSmile=0.2)
-RESTING_SPREAD = (0.25 + units(mouthSmile=0.2)) * (OPENERS == 0) + 1e-6
+RESTING_SPREAD = (0.25 + units(mouthSmile=0.12)) * (OPENERS == 0) + 1e-6
 ALIKE, UNLIKE = 1.1, 1.9  # distances between shapes: two photos of one person, and two people
 DOUBTFUL_PITCH = math.radians(4)
 
@@ -28,7 +28,9 @@ DOUBTFUL_PITCH = math.radians(4)
 def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:
     """Add `amount` of the difference between the reference and the photo's own face."""
     own, taken = subject.fitted, set(asked.aspects())
-    change = {name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]}
+    change = {
+        name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]
+    }
     residual = reference.residual - own.residual
     alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
     if "expression" in taken:  # creases count as expression only as far as the smiles differ
@@ -42,7 +44,9 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
         reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
-        change["residual"] = torch.lerp(LIPS * residual, residual + reshaped + _profile(subject, reference), alike * _muzzle(subject))
+        change["residual"] = torch.lerp(
+            LIPS * residual, residual + reshaped + _profile(subject, reference), alike * _muzzle(subject)
+        )
     head = subject.edited
     return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
 
@@ -55,7 +59,9 @@ def _at_rest(expression: Tensor) -> Tensor:
 
 def _profile(subject: Subject, reference: HeadParams) -> Tensor:
     """A longer nose over a shorter chin is tracked as a slight nod, so the first degrees of pitch are shape."""
-    theirs, own = (DOUBTFUL_PITCH * (head.angles[1] / DOUBTFUL_PITCH).tanh() for head in (reference, subject.fitted))
+    theirs, own = (
+        DOUBTFUL_PITCH * (head.angles[1] / DOUBTFUL_PITCH).tanh() for head in (reference, subject.fitted)
+    )
     depth = subject.head.landmarks.mean[:, 2:]
     return (theirs - own) * (depth - depth[OVAL].mean()) * torch.tensor([0.0, 1.0, 0.0])
 
@@ -68,5 +74,7 @@ def _muzzle(subject: Subject) -> Tensor:
 
 def _without_gap(motion: Tensor) -> Tensor:
     motion = motion.clone()
-    motion[UPPER_LIP_INNER] = motion[LOWER_LIP_INNER] = (motion[UPPER_LIP_INNER] + motion[LOWER_LIP_INNER]) / 2
+    motion[UPPER_LIP_INNER] = motion[LOWER_LIP_INNER] = (
+        motion[UPPER_LIP_INNER] + motion[LOWER_LIP_INNER]
+    ) / 2
     return motion

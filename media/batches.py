@@ -9,7 +9,8 @@ from torch import Tensor
 from ..core.errors import FacewrightError
 from .pictures import MAX_PIXELS
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
@@ -23,7 +24,9 @@ def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
     low, high = batch.aminmax()
     # Resampling nodes overshoot 0..1 a little; values meant as 0..255 or -1..1 go far beyond that.
     if not (batch.is_floating_point() and low > -0.5 and high < 2):
-        raise FacewrightError(f"The {name} holds {batch.dtype} from {low:g} to {high:g}. Give floats from 0 to 1.")
+        raise FacewrightError(
+            f"The {name} holds {batch.dtype} from {low:g} to {high:g}. Give floats from 0 to 1."
+        )
     pictures = batch.detach().to("cpu", torch.float32).permute(0, 3, 1, 2)
     return list(pictures.expand(-1, max(pictures.shape[1], 3), -1, -1))
 

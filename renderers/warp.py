@@ -9,7 +9,9 @@ from .rasteriser import rasterise
 
 
 def _kernel(a: Tensor, b: Tensor) -> Tensor:
-    squared = torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2).clamp_(min=1e-9)
+    squared = torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2).clamp_(
+        min=1e-9
+    )
     return torch.cat([squared.log().mul_(squared), torch.ones_like(a[:, :1]), a], 1)
 
 

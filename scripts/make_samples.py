@@ -7,7 +7,6 @@ import argparse
 from pathlib import Path
 
 import cv2
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,7 +18,7 @@ from facewright.media.pictures import read_picture, to_pil, to_tensor, write_pic
 from facewright.model_loaders.assets import ASSETS, load_models
 from facewright.model_loaders.folders import default_folders
 from facewright.renderers.colour import luminance
-from facewright.renderers.filters import blur, resize, smoothstep
+from facewright.renderers.filters import blur, blur_within, grow, resize
 from facewright.renderers.frames import Box, Frame, sample
 
 SIZE = 640
@@ -29,52 +28,73 @@ FACES = {
     "faker_0042 faker_0050 faker_0054 faker_0061 sfhq_0155 sfhq_0167",
     "man": "faker_0074 faker_0079 faker_0085 faker_0097 faker_0106 faker_0110 "
     "faker_0112 faker_0136 faker_0150 faker_0152 faker_0101 t2i_0113",
-    "smile": "faker_0083 faker_0091 faker_0098 faker_0135 t2i_0183 t2i_0340 "
-    "t2i_0343 t2i_0344 t2i_0619",
+    "smile": "faker_0083 faker_0091 faker_0098 faker_0135 t2i_0183 t2i_0340 t2i_0343 t2i_0344 t2i_0619",
 }
-WALLS = {"woman": (0.74, 0.77, 0.8), "man": (0.55, 0.6, 0.64), "smile": (0.78, 0.75, 0.7)}
+# The wall's colour and the shirt's.
+SETS = {
+    "woman": ((0.74, 0.77, 0.8), (0.16, 0.2, 0.28)),
+    "man": ((0.55, 0.6, 0.64), (0.14, 0.15, 0.17)),
+    "smile": ((0.78, 0.75, 0.7), (0.17, 0.24, 0.22)),
+}
+FRAME = Frame.covering(WHOLE, 1)
 
 
-def on_wall(picture: Tensor, wall: Tensor, models: Models) -> tuple[Tensor, Tensor]:
-    """The person before a plain wall, and their landmarks."""
+def layered(picture: Tensor, models: Models) -> tuple[Tensor, Tensor]:
+    """Colour, then the masks of background, skin, hair and clothes; and the landmarks."""
+    picture = resize(picture, (SIZE, SIZE), "bicubic").clamp(0, 1)
     subject = estimate(find_faces(picture, Selection(), models), models).main
-    matte = smoothstep(subject.parts.person(Frame.covering(WHOLE, 1)), 0.5, 0.95)
-    return torch.lerp(wall, picture, matte), subject.face.landmarks[:MESH_POINTS]
+    masks = [subject.parts.mask(FRAME, name) for name in ("background", "skin", "hair", "wear")]
+    return torch.cat([picture, *masks]), subject.face.landmarks[:MESH_POINTS]
 
 
-def moved(picture: Tensor, flow: Tensor) -> Tensor:
-    return sample(picture, WHOLE.grid() + flow.permute(1, 2, 0), "bicubic")
+def moved(layers: Tensor, flow: Tensor) -> Tensor:
+    return sample(layers, WHOLE.grid() + flow.permute(1, 2, 0), "bicubic").clamp(0, 1)
 
 
-def optical_flow(goal: Tensor, picture: Tensor) -> Tensor:
-    """Closes what the landmarks leave, hair and shoulders above all."""
-    grey = [(luminance(p)[0].clamp(0, 1) * 255).byte().numpy() for p in (goal, picture)]
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(*grey, None)
-    return blur(torch.from_numpy(np.ascontiguousarray(flow)).permute(2, 0, 1), 5)
+def optical_flow(goal: Tensor, layers: Tensor) -> Tensor:
+    """Closes what the landmarks leave, hair and ears above all."""
+    guides = [
+        (0.3 + 0.7 * luminance(each)) * each[4] + 0.15 * each[3] + 0.07 * each[6] for each in (goal, layers)
+    ]
+    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
+        *((guide[0].clamp(0, 1) * 255).byte().numpy() for guide in guides), None
+    )
+    return blur(torch.from_numpy(flow).permute(2, 0, 1), 7)
 
 
-def with_texture(faces: Tensor) -> Tensor:
-    """The mean, with each band of detail restored towards the faces' typical strength (Tiddeman, 2001)."""
+def textured_mean(faces: Tensor, masks: Tensor) -> Tensor:
+    """The mean within the masks, each band of detail restored to its typical strength (Tiddeman, 2001)."""
+    masks = torch.stack([grow(mask, -2) for mask in masks])
+    weights = (masks + 1e-3) / (masks + 1e-3).sum(0)
     total = torch.zeros_like(faces[0])
     for sigma in (2.0, 4.0):
-        smooth = torch.stack([blur(face, sigma) for face in faces])
-        band, faces = faces - smooth, smooth
-        typical, left = blur(luminance(band.abs().mean(0)), 6), blur(luminance(band.mean(0).abs()), 6)
-        total += band.mean(0) * (0.95 * typical / (left + 1e-4)).clamp(1, 3)
+        smooth = torch.stack(
+            [blur_within(face, mask, sigma) for face, mask in zip(faces, masks, strict=True)]
+        )
+        band, faces = (faces - smooth) * masks, smooth
+        mean = (band * weights).sum(0)
+        typical, left = blur(luminance((band.abs() * weights).sum(0)), 6), blur(luminance(mean.abs()), 6)
+        total += mean * (typical / (left + 1e-4)).clamp(1, 2.5)
     return total + faces.mean(0)
 
 
-def composite(pictures: list[Tensor], wall: Tensor, models: Models) -> Tensor:
-    pictures = [resize(picture, (SIZE, SIZE), "bicubic").clamp(0, 1) for picture in pictures]
-    people = [on_wall(picture, wall, models) for picture in pictures]
+def composite(pictures: list[Tensor], wall: Tensor, shirt: Tensor, models: Models) -> Tensor:
+    people = [layered(picture, models) for picture in pictures]
     shape = torch.stack([landmarks for _, landmarks in people]).mean(0)
-    aligned = [moved(picture, face_flow(landmarks, shape, WHOLE, 0.8)) for picture, landmarks in people]
+    aligned = [moved(layers, face_flow(landmarks, shape, WHOLE, 0.8)) for layers, landmarks in people]
     faces = torch.stack(aligned)
     for _ in range(5):
         flows = torch.stack([optical_flow(faces.mean(0), face) for face in aligned])
-        faces = torch.stack([moved(face, flow) for face, flow in zip(aligned, flows - flows.mean(0), strict=True)])
+        faces = torch.stack(
+            [moved(face, flow) for face, flow in zip(aligned, flows - flows.mean(0), strict=True)]
+        )
+    # Each part is averaged with its like only, so that no collar or wall ghosts through the skin.
+    skin, hair, cloth = (textured_mean(faces[:, :3], faces[:, part : part + 1]) for part in (4, 5, 6))
+    wall = wall * torch.linspace(1.05, 0.92, SIZE)[:, None]
+    parts = torch.stack([wall.expand_as(skin), skin, hair, shirt * (0.7 + blur(luminance(cloth), 5))])
+    shares = blur(faces[:, 3:].mean(0), 2.0)
     grain = 0.006 * torch.randn(1, SIZE, SIZE, generator=torch.Generator().manual_seed(0))
-    return with_texture(faces) + grain
+    return ((9 * shares).softmax(0)[:, None] * parts).sum(0) + grain
 
 
 def main() -> None:
@@ -83,7 +103,8 @@ def main() -> None:
     folder, models = parser.parse_args().faces, load_models(default_folders())
     for name, files in FACES.items():
         pictures = [to_tensor(read_picture(folder / f"{file}.jpg")) for file in files.split()]
-        result = composite(pictures, torch.tensor(WALLS[name])[:, None, None], models)
+        wall, shirt = torch.tensor(SETS[name])[..., None, None]
+        result = composite(pictures, wall, shirt, models)
         write_picture(to_pil(result), ASSETS / "samples" / f"{name}.jpg", quality=92)
 
 

@@ -29,5 +29,7 @@ def transfer_identity(source: Portrait, target: Portrait, asked: Identity) -> Po
             wear_texture(canvas, subject, source.picture[:3], donor, asked.texture)
         target = replace(target, picture=canvas.picture)
     if asked.mode in ("full", "structure") and asked.structure:
-        target = target.edit(lambda subject: transfer(subject, donor.edited, Transfer("shape", asked.structure)))
+        target = target.edit(
+            lambda subject: transfer(subject, donor.edited, Transfer("shape", asked.structure))
+        )
     return target

@@ -1,19 +1,21 @@
 """Giving a person another's colouring: all the skin about the head, and the irises."""
 
 import torch
+from scipy.ndimage import binary_fill_holes, binary_opening, binary_propagation
 from torch import Tensor
 
 from ..editing.canvas import Canvas
 from ..editing.eye_view import EyeView, view_eye
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
-from ..faces.regions import plain_skin, region
+from ..faces.regions import height_on_face, plain_skin, region
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, mean_within, resize, smoothstep
-from ..renderers.frames import crop, pixel_grid
+from ..renderers.filters import blur, gradient, grow, mean_within, smoothstep
+from ..renderers.frames import Box, Frame, crop, reframe
 from ..renderers.guided import guided
 from ..renderers.outlines import polygon
 
+CELLS_PER_SPAN = 48
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
 # Skins differ in brightness and saturation, but little in hue. The rest of a difference is the photos' light.
 SHARE, SATURATION_LIMIT, HUE_LIMIT = 0.92, 0.5, 0.16
@@ -38,9 +40,12 @@ def colourful(colour: Tensor) -> float:
 def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
     """The colour that skin of `wanted` would have in the photo of skin of `own`."""
     brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** (SHARE * amount)
-    was, goal = (torch.complex(*(c / luminance(c) - 1)[[0, 2]].flatten()) + 1e-6 for c in (own, wanted))
+    was, goal = _tint(own).squeeze(), _tint(wanted).squeeze()
     change = (goal / was).log() * colourful(own) * colourful(wanted)
-    saturation, hue = (limit * (part / limit).tanh() for part, limit in ((change.real, SATURATION_LIMIT), (change.imag, HUE_LIMIT)))
+    saturation, hue = (
+        limit * (part / limit).tanh()
+        for part, limit in ((change.real, SATURATION_LIMIT), (change.imag, HUE_LIMIT))
+    )
     red, blue = torch.view_as_real(was * (amount * torch.complex(saturation, hue)).exp())
     tint = torch.stack([red, -(0.2126 * red + 0.0722 * blue) / 0.7152, blue])
     return brightness * (1 + tint[:, None, None]).clamp(min=0.05)
@@ -50,24 +55,64 @@ def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
     """The gain that turns skin of colour `own` to `goal`. Greys, such as highlights and beards, take no tint."""
     tint, new_tint, hue = ((c + 1e-3) / (luminance(c) + 1e-3) - 1 for c in (own, goal, picture))
     skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(0, 1.2)
-    return luminance(goal) / luminance(own) * (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
+    # Pigment colours the light that enters the skin, not the shine on top of it.
+    diffuse = (1.1 * luminance(own) / (luminance(picture) + 1e-3)).clamp(max=1)
+    change = luminance(goal) / luminance(own) - 1
+    brightness = 1 + change * diffuse ** (1.5 if change > 0 else 0.3)
+    return brightness * (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
 
 
 def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -> None:
-    parsed = subject.parts.frame
-    frame = parsed.resized(round(parsed.width * min(max(parsed.step, 1), 2)))
-    view, span = crop(canvas.colour, frame), subject.fitted.scale / frame.step
-    skin = smoothstep(guided(subject.parts.mask(parsed, "skin"), view, 2.0), 0.1, 0.85)
-    whites = blur(region(subject.face.landmarks, frame, "eyes", "mouth_inside"), 0.006 * span)
-    fade = smoothstep((pixel_grid(parsed.height, parsed.width) / parsed.width - 0.5).abs(), 0.5, 0.3).prod(-1)
+    scale = subject.fitted.scale
+    coarse, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
+    skin = bare_skin(subject, coarse, crop(canvas.colour, coarse), own) * fade
+    box = (
+        Box.around(coarse.grid()[skin[0] > 0.05], canvas.picture, 0.1 * scale) if skin.max() > 0.05 else None
+    )
+    if box is None:
+        return
+    near, frame = (
+        Frame.covering(box, max(scale / cells, 1)) for cells in (CELLS_PER_SPAN, 3 * CELLS_PER_SPAN)
+    )
+    view = crop(canvas.colour, frame)
+    skin = smoothstep(guided(reframe(skin, coarse, frame.resized(near.width)), view, 1.5), 0.1, 0.85)
+    whites = blur(region(subject.face.landmarks, frame, "eyes", "mouth_inside"), 0.006 * scale / frame.step)
     gain = torch.lerp(toning(view, own, goal), (luminance(goal) / luminance(own)) ** 0.4, whites)
-    canvas.shade(frame, 1 + (gain - 1) * skin * resize(fade[None], skin.shape[1:]))
+    canvas.shade(frame, 1 + (gain - 1) * skin)
+
+
+def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tensor:
+    """The parser's skin, spread over a bare chest and shoulders as far as their colour runs unbroken."""
+    skin, span = subject.parts.mask(frame, "skin"), subject.fitted.scale / frame.step
+    below = height_on_face(subject.face.landmarks, frame)[0] < 0
+    smooth = blur(view, 0.025 * span)
+    neck = mean_within(smooth, skin * below + 1e-6 * skin)
+    off = (_tint(smooth) / _tint(neck)).log()
+    alike = (
+        (off.real.abs() < 0.42)
+        & (off.imag.abs() < 0.2)
+        & (gradient(smooth[1:2].add(0.1).log()).norm(dim=0) * span < 5)
+    )
+    body = alike & below & (subject.parts.person(frame)[0] > 0.5) & (colourful(own) > 0.5)
+    spread = binary_propagation(
+        (body & (skin[0] > 0.9)).numpy(), mask=binary_opening(body.numpy(), iterations=2)
+    )
+    return torch.maximum(skin, grow(torch.from_numpy(binary_fill_holes(spread))[None].float(), 0.035 * span))
+
+
+def _tint(colour: Tensor) -> Tensor:
+    """Complex: its length is the saturation and its angle the hue."""
+    red, _, blue = (colour + 1e-3) / (luminance(colour) + 1e-3) - 1
+    return torch.complex(red + 1e-6, blue)
 
 
 def recolour_irises(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
     views = [view_eye(canvas.colour, subject.face.landmarks, eye) for eye in names.EYES]
     theirs = [view_eye(source, donor.face.landmarks, eye) for eye in names.EYES]
-    own, wanted = (torch.stack([mean_within(v.picture, _iris(v) + 1e-6) for v in eyes]).mean(0) for eyes in (views, theirs))
+    own, wanted = (
+        torch.stack([mean_within(v.picture, _iris(v) + 1e-6) for v in eyes]).mean(0)
+        for eyes in (views, theirs)
+    )
     change = ((wanted + 0.03) / (own + 0.03)).log()
     change = luminance(change).clamp(-0.8, 0.4) + (change - luminance(change)).clamp(-0.3, 0.3)
     for view in views:

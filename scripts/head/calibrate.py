@@ -9,12 +9,11 @@ from torch import Tensor
 
 from facewright.faces import landmarks as names
 from facewright.faces.fit import fit_head, rigid_motions, similarity
-from facewright.faces.head import TRAITS, UNITS, Head, Morphable, smile_of, units
+from facewright.faces.head import PARTING, TRAITS, UNITS, Head, Morphable, smile_of, units
 from facewright.renderers.filters import smoothstep
 
 STILL = [10, 151, 9, 8, 168, 6, 197, 33, 133, 362, 263, 127, 356, 162, 389, 21, 251, 234, 454, 67, 297]
 UPPER, LOWER = names.UPPER_LIP_INNER, names.LOWER_LIP_INNER
-PARTING = 0.15  # the gap, in eye spans, when both lips' units are at 1
 
 
 def smile_and_gap(tracked: Tensor, head: Head) -> tuple[Tensor, Tensor]:
@@ -37,12 +36,18 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
     rest, smile, parting = _symmetric(solved)
     head = _with_mean(head, _sealed(rest))
     x, y, _ = head.landmarks(torch.zeros(len(head.landmarks.shape)), PARTED).T
-    lower = smoothstep(y - y[[61, 291]].mean(), -0.02 - 0.3 * (x.abs() - 0.25).clamp(min=0), 0.02 + x**2)[:, None]
+    lower = smoothstep(y - y[[61, 291]].mean(), -0.02 - 0.3 * (x.abs() - 0.25).clamp(min=0), 0.02 + x**2)[
+        :, None
+    ]
     # Only what happens near the mouth is taken to be caused by parting the lips.
     parting = parting * smoothstep(torch.hypot(x, 0.7 * (y - y[14])), 0.7, 0.35)[:, None]
     parting[:, 2] = 0
     left = smoothstep(x, -0.15, 0.15)[:, None]
-    learnt = {"mouthSmile": _sealed(smile), "mouthUpperUp": parting * (1 - lower), "mouthLowerDown": parting * lower}
+    learnt = {
+        "mouthSmile": _sealed(smile),
+        "mouthUpperUp": parting * (1 - lower),
+        "mouthLowerDown": parting * lower,
+    }
     mesh, marks = head.mesh.expression.clone(), head.landmarks.expression.clone()
     spread = _spread(head)
     for name, motion in learnt.items():
@@ -63,7 +68,9 @@ def _in_place(head: Head) -> Head:
     weight = weight * torch.tensor([1, 1, 0.3])
     mesh, marks = head.mesh.shape.clone(), head.landmarks.shape.clone()
     fitted = slice(len(TRAITS), None)
-    amounts = (marks[fitted] * weight).flatten(1) @ (rigid_motions(head.landmarks.mean) * weight).flatten(1).pinverse()
+    amounts = (marks[fitted] * weight).flatten(1) @ (rigid_motions(head.landmarks.mean) * weight).flatten(
+        1
+    ).pinverse()
     mesh[fitted] -= torch.tensordot(amounts, rigid_motions(head.mesh.mean), 1)
     marks[fitted] -= torch.tensordot(amounts, rigid_motions(head.landmarks.mean), 1)
     return replace(head, mesh=replace(head.mesh, shape=mesh), landmarks=replace(head.landmarks, shape=marks))

@@ -21,16 +21,22 @@ def learn_folds(head: Head, pictures: list[Tensor], tracked: Tensor) -> Tensor:
     skin = grow(region(points, ATLAS, "face"), -0.05 * SPAN)
     skin = skin * (1 - grow(region(points, ATLAS, "eyes", "brows", "mouth"), 0.012 * SPAN))
     faces = [luminance(to_atlas(p, t, head)).clamp(min=0) for p, t in zip(pictures, tracked, strict=True)]
-    detail = torch.stack([(face + 0.04).log() - blur_within((face + 0.04).log(), skin, 0.1 * SPAN) for face in faces])
+    detail = torch.stack(
+        [(face + 0.04).log() - blur_within((face + 0.04).log(), skin, 0.1 * SPAN) for face in faces]
+    )
     detail, features = detail.clamp(-0.6, 0.6), smile_and_gap(tracked, head)[1][:, :2]
     fit = _regress(features, detail)
     for _ in range(3):  # creases lie a little differently on everyone, and would average to a smudge
         expected = torch.tensordot(features, fit, 1)
         flows = torch.stack([_flow(goal, face) for goal, face in zip(expected, detail, strict=True)])
-        aligned = [sample(face, GRID + flow) for face, flow in zip(detail, flows - flows.mean(0), strict=True)]
+        aligned = [
+            sample(face, GRID + flow) for face, flow in zip(detail, flows - flows.mean(0), strict=True)
+        ]
         fit = _regress(features, torch.stack(aligned))
     # Eyes, nose and outline regress to the tracker's errors, not to shading.
-    cheeks = grow(region(points, ATLAS, "face"), -0.16 * SPAN) * (1 - grow(region(points, ATLAS, "eyes"), 0.07 * SPAN))
+    cheeks = grow(region(points, ATLAS, "face"), -0.16 * SPAN) * (
+        1 - grow(region(points, ATLAS, "eyes"), 0.07 * SPAN)
+    )
     x, y = ATLAS.to_picture(GRID).unbind(-1)
     beside = smoothstep(x.abs() - 0.1 - 0.3 * y.clamp(0, 0.5), 0.02, 0.09) * smoothstep(y, -0.3, -0.2)
     return fit[1] * skin * cheeks * beside * smoothstep(y, 0.95, 0.7)

@@ -83,11 +83,16 @@ class MakeHuman:
         return heads * ((self.base - middle).norm() / heads.flatten(1).norm(dim=1))[:, None, None] + middle
 
     def _features(self) -> Tensor:
-        pattern = rf"anny/data/mpfb2/targets/((?:{'|'.join(FOLDERS)})/(?!r-|head-trans|head-angle).*)\.target\.gz"
+        pattern = (
+            rf"anny/data/mpfb2/targets/((?:{'|'.join(FOLDERS)})/(?!r-|head-trans|head-angle).*)\.target\.gz"
+        )
         names = sorted(match[1] for path in self.archive.namelist() if (match := re.fullmatch(pattern, path)))
         sideways = ("nose-trans-in", "nose-trans-out", "mouth-trans-in", "mouth-trans-out")
         return torch.stack(
-            [self.target(name.replace("/l-", "/?-")) * (0.3 if name.endswith(sideways) else 1) for name in names]
+            [
+                self.target(name.replace("/l-", "/?-")) * (0.3 if name.endswith(sideways) else 1)
+                for name in names
+            ]
         )
 
     def morphable(self) -> Morphable:

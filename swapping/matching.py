@@ -1,0 +1,84 @@
+"""Making borrowed skin belong in its new photo: the photo's contrast, light and grain."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..renderers.colour import luminance
+from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
+from ..renderers.frames import sample
+from ..renderers.poisson import membrane
+
+TOE = 0.04  # added before a logarithm, so that noise in the blacks does not count
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """The target's face on a coarse grid. Masks are `[1, H, W]`."""
+
+    target: Tensor
+    span: float  # cells to the eye span
+    area: Tensor  # where borrowed skin goes
+    plain: Tensor  # where both faces show skin
+    features: Tensor  # eyes, brows and mouth
+    beard: Tensor  # where one can grow
+    mirror: Tensor  # [H, W, 2] the matching place on the other side
+
+    def log(self, picture: Tensor) -> Tensor:
+        return (resize(picture, self.plain.shape[1:]).clamp(min=0) + TOE).log()
+
+
+def match_contrast(skin: Tensor, overlay: Overlay) -> Tensor:
+    """`skin` with highlights, shadows and blotches of colour little stronger than the target's."""
+    logs = overlay.log(skin), overlay.log(overlay.target)
+    bases = [blur_within(log, overlay.plain, 0.15 * overlay.span) for log in logs]
+    own, theirs = (_strengths(log - base, overlay.plain) for log, base in zip(logs, bases, strict=True))
+    keep = ((theirs / own) ** 0.8).clamp(0.35, 1.0) ** (1 - 0.5 * overlay.features)
+    base, keep = resize(torch.cat([bases[0], keep]), skin.shape[1:]).split(3)
+    detail = (skin + TOE).log() - base
+    grey = luminance(detail)
+    return (base + grey * keep[0].where(grey > 0, keep[1]) + keep[2] * (detail - grey)).exp() - TOE
+
+
+def _strengths(detail: Tensor, weight: Tensor) -> Tensor:
+    """`[3, 1, 1]`: the root mean square of highlights, shadows and tint."""
+    grey = luminance(detail)
+    parts = torch.cat([grey.clamp(min=0), grey.clamp(max=0), (detail - grey).norm(dim=0, keepdim=True)])
+    return (mean_within(parts.square(), weight) + 1e-5).sqrt()
+
+
+def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
+    """The coarse gain that puts `skin` in the target's light.
+
+    Faces are nearly symmetric and light seldom is, so the target gives all that differs between left and
+    right, and the broad shading. A Poisson membrane then removes the step at the rim.
+    """
+    span, plain, area = overlay.span, overlay.plain, overlay.area
+    ratio = blur_within(overlay.log(overlay.target) - overlay.log(skin), plain, 0.035 * span)
+    mirrored = sample(ratio, overlay.mirror)
+    # Where both sides of the jaw differ from the rest of the face, one of the two has a beard.
+    odd = (ratio + mirrored) / 2 - mean_within(ratio, plain * (1 - overlay.beard) + 1e-6)
+    shaven = 1 - 0.9 * overlay.beard * smoothstep(blur(odd, 0.05 * span).norm(dim=0), 0.15, 0.4)
+    broad = _limited(blur_within(ratio, plain * shaven, 0.22 * span), 2.0, 0.06)
+    uneven = luminance(ratio - broad)
+    light = broad + (uneven - sample(uneven, overlay.mirror)) / 2
+    rim = membrane(_limited(ratio - light, 0.5, 0.12) * shaven.sqrt(), blur(area, 0.02 * span) > 0.7)
+    return (light + rim * smoothstep(blur(area, 0.15 * span), 1.0, 0.7)).exp()
+
+
+def _limited(change: Tensor, brightness: float, tint: float) -> Tensor:
+    """A log gain, softly held within limits."""
+    grey = luminance(change)
+    return brightness * (grey / brightness).tanh() + tint * ((change - grey) / tint).tanh()
+
+
+def match_grain(skin: Tensor, target: Tensor, overlay: Overlay, span: float) -> Tensor:
+    """Skin that is sharper than the target is softened; softer skin takes the target's grain."""
+    plain = resize(overlay.plain, skin.shape[1:])
+    own, theirs = (grey - blur(grey, max(span / 300, 0.8)) for grey in (luminance(skin), luminance(target)))
+    have, want = (float(mean_within(grain.abs(), plain)) + 1e-5 for grain in (own, theirs))
+    if want < have:
+        return skin - own * min(1 - want / have, 0.6)
+    grain = theirs.clamp(-2.5 * want, 2.5 * want)  # without the edges of wrinkles
+    return skin + grain * plain * (1 - (have / want) ** 2) ** 0.5
