@@ -7,7 +7,7 @@ from PIL import Image
 
 from .api import edit, swap
 from .core.host import Host, reported
-from .evaluation.sheets import Cell, _page
+from .evaluation.sheets import Cell, page
 from .media.pictures import read_picture, write_picture
 from .media.samples import SAMPLES
 from .model_loaders.tracker import Folder
@@ -35,7 +35,7 @@ def write_demo(folder: Path, models: Folder, host: Host) -> list[Path]:
         cells.append(_cell(caption, picture))
     woman, man = (_cell("the sample", read_picture(path)) for path in (WOMAN, MAN))
     paths.append(folder / "side-by-side.jpg")
-    write_picture(_page([[woman, *cells[:3]], [man, *cells[3:]]]), paths[-1])
+    write_picture(page([[woman, *cells[:3]], [man, *cells[3:]]]), paths[-1])
     return paths
 
 

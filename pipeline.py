@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
+import torch
+
 from .editing.chain import Edit
 from .editing.photo import Warped, warp_photo
 from .faces.controls import Selection
@@ -35,6 +37,7 @@ def edit_jobs(
 ) -> list[Job]:
     subject, reference = _estimator(faces, load), _estimator(Selection(), load)
 
+    @torch.inference_mode()
     def run(still: Still, other: Still | None) -> Warped:
         return warp_photo(asked.apply(subject(still), None if other is None else reference(other)))
 
@@ -47,6 +50,7 @@ def swap_jobs(
 ) -> list[Job]:
     subject, donor = _estimator(faces, load), _estimator(Selection(), load)
 
+    @torch.inference_mode()
     def run(still: Still, other: Still) -> Warped:
         return warp_photo(transfer_identity(donor(other), subject(still), asked))
 

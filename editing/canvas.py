@@ -3,16 +3,20 @@
 import torch
 from torch import Tensor
 
-from ..renderers.colour import expose
-from ..renderers.frames import Box, Frame, sample, uncrop
+from ..renderers.colour import expose_
+from ..renderers.filters import resize, smoothstep
+from ..renderers.frames import Box, Frame, crop, uncrop
+from ..renderers.guided import guided
+from ..renderers.resample import read
 
 STILL = 0.02  # pixels; anything that moves less keeps its value exactly
 
 
 class Canvas:
     def __init__(self, picture: Tensor) -> None:
-        self.picture = picture.clone()
+        self.picture = picture.clone(memory_format=torch.contiguous_format)
         self.unseen = picture.new_zeros(1, *picture.shape[-2:])
+        self._invented = False
 
     @property
     def colour(self) -> Tensor:
@@ -20,14 +24,16 @@ class Canvas:
 
     def move(self, box: Box, flow: Tensor) -> None:
         """Resample `box` along a flow of its size."""
-        grid = box.grid()
+        moving = torch.hypot(*flow) > STILL
         # Nothing is known beyond the picture's edge, so what lies near it stretches instead of leaving it.
-        last = torch.tensor(self.picture.shape[:0:-1]) - 0.5
-        points = (grid + flow.permute(1, 2, 0)).clamp_(0.25 + grid / 2, (grid + last) / 2)
-        moved = sample(self.picture, points, "bicubic").clamp_(0, 1)
-        box.of(self.picture).copy_(moved.where(flow.abs().amax(0) > STILL, box.of(self.picture)))
-        if box.of(self.unseen).any():
-            box.of(self.unseen).copy_(sample(self.unseen, points))
+        x, y = (
+            (line + step).clamp_((line + 0.5) / 2, (line + length - 0.5) / 2)
+            for line, step, length in zip(box.lines(), flow, self.picture.shape[:0:-1], strict=True)
+        )
+        region = box.of(self.picture)
+        torch.where(moving, read(self.picture, x, y, "bicubic").clamp_(0, 1), region, out=region)
+        if self._invented:
+            box.of(self.unseen).copy_(read(self.unseen, x, y))
 
     def paint(self, frame: Frame, layer: Tensor, alpha: Tensor) -> None:
         """Lay a picture drawn in `frame` over the canvas."""
@@ -38,9 +44,19 @@ class Canvas:
     def shade(self, frame: Frame, gain: Tensor) -> None:
         """Multiply by a gain drawn in `frame`."""
         box = frame.box(self.picture)
-        box.of(self.colour).copy_(expose(box.of(self.colour), 1 + uncrop(gain - 1, frame, box)))
+        expose_(box.of(self.colour), uncrop(gain - 1, frame, box).add_(1))
+
+    def shade_within(
+        self, frame: Frame, gain: Tensor, mask: Tensor, reach: float, cut: tuple[float, float]
+    ) -> None:
+        """As `shade`, inside a rough mask. Its edge is drawn to the picture's own from `reach` cells away,
+        and counts as outside below `cut[0]` and inside above `cut[1]`."""
+        fine = frame.resized(round(frame.width * min(frame.step, 3)))
+        edge = smoothstep(guided(mask, crop(self.colour, fine), reach), *cut)
+        self.shade(fine, resize(gain - 1, edge.shape[1:]).mul_(edge).add_(1))
 
     def invent(self, frame: Frame, mask: Tensor) -> None:
         """Record pixels that the photo did not show."""
         box = frame.box(self.picture)
-        box.of(self.unseen).copy_(torch.maximum(box.of(self.unseen), uncrop(mask, frame, box)))
+        box.of(self.unseen).clamp_(min=uncrop(mask, frame, box))
+        self._invented = True

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
-from ..renderers.frames import Frame, crop, pixel_grid, sample
+from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.outlines import between, curve
 
 EYE_WIDTH = 0.3  # in eye spans
@@ -37,9 +37,9 @@ class EyeView:
         return torch.hypot(self.x - self.iris[0], self.y - self.iris[1]) / self.radius
 
 
-def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye) -> EyeView:
+def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye, largest: int = MAX_SIZE) -> EyeView:
     width = EYE_WIDTH * names.eye_span(landmarks)
-    size = min(max(width, MIN_SIZE), MAX_SIZE)
+    size = min(max(width, MIN_SIZE), largest)
     x, y = landmarks[eye.upper + eye.lower, :2].mean(0).tolist()
     frame = Frame(
         (x, y), width / size, names.slant(landmarks[33], landmarks[263]), round(2 * size), round(1.7 * size)
@@ -55,7 +55,3 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye) -> EyeView:
     radius = max(float((iris[1:] - iris[0]).norm(dim=1).mean()), 1.0)
     view = crop(picture, frame, "bicubic").clamp(0, 1)
     return EyeView(frame, view, size, xs, ys, top, torch.maximum(top, bottom), outward, iris[0], radius)
-
-
-def read(picture: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return sample(picture, torch.stack(torch.broadcast_tensors(x, y), -1), "bicubic")

@@ -9,8 +9,9 @@ from ..faces.head import units
 from ..faces.portrait import Subject
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, blur_within, smoothstep
+from ..renderers.resample import read
 from .canvas import Canvas
-from .eye_view import EYE_WIDTH, EyeView, read, view_eye
+from .eye_view import EYE_WIDTH, EyeView, view_eye
 from .lids import draw_lid
 
 EYE_UNITS = ("eyeBlink", "eyeWide", "eyeLookIn", "eyeLookOut", "eyeLookUp", "eyeLookDown")
@@ -56,7 +57,7 @@ def _eyeball(eye: EyeView, edge: Tensor, shift: Tensor) -> Tensor:
     rigid = to_corner / (to_corner + to_iris + 1e-3)
     lifted = (eye.top - edge + shift[1]).clamp(min=0) * smoothstep(eye.y, eye.bottom + 1, edge)
     x, y = eye.x - shift[0] * rigid, eye.y - shift[1] * rigid + 0.7 * lifted
-    return read(_uncovered(eye), x, y) * _lit(eye.y - edge, eye.size) / _lit(y - eye.top, eye.size)
+    return read(_uncovered(eye), x, y, "bicubic") * _lit(eye.y - edge, eye.size) / _lit(y - eye.top, eye.size)
 
 
 def _lit(below_lid: Tensor, size: float) -> Tensor:

@@ -7,11 +7,12 @@ from torch import Tensor
 
 from ..faces import landmarks as names
 from ..renderers.filters import smoothstep
-from ..renderers.frames import Box, Frame, sample, uncrop
+from ..renderers.frames import Box, Frame, uncrop
 from ..renderers.outlines import curve
+from ..renderers.resample import sample
 from ..renderers.warp import thin_plate
 
-CELLS_PER_SPAN = 28
+CELLS_PER_SPAN = 24
 TIGHT, LOOSE, FREE = 3e-4, 1e-2, 1e4
 
 
@@ -24,7 +25,11 @@ def _knots() -> tuple[Tensor, Tensor, Tensor]:
     slack[names.NOSE + names.BROWS[0] + names.BROWS[1]] = LOOSE / 4
     lip[names.UPPER_LIP_INNER[1:-1] + names.UPPER_LIP_OUTER[1:-1]] = -1
     lip[names.LOWER_LIP_INNER[1:-1] + names.LOWER_LIP_OUTER[1:-1]] = 1
-    used = torch.tensor(sorted(set(range(names.MESH_POINTS)) - set(names.LIP_POINTS[40:])))
+    # Between the features, every other landmark is plenty.
+    spare = [
+        p for p in range(1, names.MESH_POINTS, 2) if slack[p] == LOOSE and p not in names.OVAL + names.MIDLINE
+    ]
+    used = torch.tensor(sorted(set(range(names.MESH_POINTS)) - set(names.LIP_POINTS[40:] + spare)))
     return used, slack[used], lip[used]
 
 

@@ -5,7 +5,8 @@ from torch import Tensor
 
 from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, blur_within, mean_within, smoothstep
-from .eye_view import EyeView, read
+from ..renderers.resample import read
+from .eye_view import EyeView
 
 LASHES, LID = 0.04, 0.17  # heights above the lid's edge, in eye widths
 
@@ -16,7 +17,10 @@ def draw_lid(eye: EyeView, edge: Tensor, closure: float) -> tuple[Tensor, Tensor
     lid = (LID + 0.15 * (closure < 0)) * size
     shift = fall * ((eye.y - eye.top + lid) / (lid - LASHES * size + fall).clamp(min=1)).clamp(0, 1)
     shift = shift * (eye.y < edge + 0.04 * size)
-    picture, changed = read(eye.picture, eye.x, eye.y - shift), smoothstep(shift.abs(), 0.0, 0.3)[None]
+    picture, changed = (
+        read(eye.picture, eye.x, eye.y - shift, "bicubic"),
+        smoothstep(shift.abs(), 0.0, 0.3)[None],
+    )
     painted = float(smoothstep(torch.tensor(closure), 0.2, 0.6))
     if not painted:
         return picture, changed
@@ -64,7 +68,7 @@ def _skin(eye: EyeView, edge: Tensor) -> Tensor:
 def _noise(x: Tensor, y: Tensor) -> Tensor:
     """Repeatable smooth noise, with features one unit wide."""
     cells = torch.randn(1, 128, 128, generator=torch.Generator().manual_seed(0))
-    return read(cells, (x + 64) % 128, (y + 64) % 128)
+    return read(cells, (x + 64) % 128, (y + 64) % 128, "bicubic")
 
 
 def _ink(eye: EyeView) -> Tensor:

@@ -1,4 +1,4 @@
-"""What shows between moved lips: the photo's own teeth where it has enough of them, painted ones otherwise."""
+"""What shows between moved lips: the photo's own teeth if it has enough of them, else painted ones."""
 
 from dataclasses import replace
 
@@ -7,19 +7,19 @@ from torch import Tensor
 
 from ..faces import landmarks as names
 from ..faces.head import HeadParams, units
-from ..faces.lips import OWN_TEETH, into_flesh, lip_gap
+from ..faces.lips import OWN_TEETH, SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid, sample
+from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.outlines import between, curve
+from ..renderers.resample import sample
 from .canvas import Canvas
 from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
 JAW_APART = 0.025  # a drop, in eye spans, that opens a space between the rows of teeth
-SHUT = 0.025  # a gap, in eye spans, below which lips shade each other
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 
 
@@ -27,7 +27,7 @@ def _frame(landmarks: Tensor) -> Frame:
     return names.mouth_frame(landmarks, min(names.eye_span(landmarks), MAX_SPAN))
 
 
-def keep_mouth(canvas: Canvas, old: Tensor, new: Tensor) -> Tensor:
+def keep_mouth(canvas: Canvas, new: Tensor) -> Tensor:
     """The mouth before the lips move."""
     return crop(canvas.colour, _frame(new), "bicubic")
 
@@ -97,7 +97,7 @@ def _own_teeth(
     before: Tensor, was: Tensor, now: Tensor, shift: float, drop: float, jaws: Jaws
 ) -> tuple[Tensor, Tensor, Jaws]:
     """The photo's teeth: the upper row goes with the skull, by `shift`, and the lower with the jaw, each
-    stretched only as far as it must to reach its lip. Returns them, where they show, and jaws for the rest."""
+    stretched only as far as it must to reach its lip. Returns them, where they show, and jaws to paint."""
     x, y = pixel_grid(*before.shape[-2:]).unbind(-1)
     (left, right), (new_left, new_right) = was[0][[0, -1], 0], now[0][[0, -1], 0]
     middle, new_middle = (left + right) / 2, (new_left + new_right) / 2

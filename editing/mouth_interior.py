@@ -9,8 +9,9 @@ from torch import Tensor
 
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, fill, mean_within, smoothstep
-from ..renderers.frames import Box, sample
+from ..renderers.frames import Box
 from ..renderers.outlines import curve
+from ..renderers.resample import sample
 from .teeth import Row, draw_row
 
 SPAN_MM = 88.0

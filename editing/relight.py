@@ -9,9 +9,8 @@ from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
 from ..faces.surface import Surface, surface
 from ..renderers.colour import luminance, on_skin, to_srgb
-from ..renderers.filters import blur, blur_within, gradient, grow, resize, smoothstep
+from ..renderers.filters import blur, blur_within, gradient, grow, smoothstep
 from ..renderers.frames import Frame, crop
-from ..renderers.guided import guided
 from ..renderers.shading import cast_shadow, shade
 from .canvas import Canvas
 
@@ -40,11 +39,8 @@ def relight(canvas: Canvas, subject: Subject) -> None:
     ratio = _lifted(lit) / _lifted(shade(normals, old.light))
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
     gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 6)) ** (0.9 + 0.25 * face)
-    fine = frame.resized(round(frame.width * min(frame.step, 3)))
-    view = crop(canvas.colour, fine)
-    gain = torch.lerp(gain, on_skin(gain, blur(resize(view, gain.shape[1:]), 0.03 * span)), skin)
-    matte = smoothstep(guided(person, view, 0.04 * span), 0.4, 0.95)
-    canvas.shade(fine, 1 + resize((gain - 1) * fade, view.shape[1:]) * matte)
+    gain = torch.lerp(gain, on_skin(gain, blur(crop(canvas.colour, frame), 0.03 * span)), skin)
+    canvas.shade_within(frame, 1 + (gain - 1) * fade, person, 0.04 * span, (0.4, 0.95))
 
 
 def _lifted(irradiance: Tensor) -> Tensor:
@@ -62,7 +58,7 @@ def _normals(subject: Subject, frame: Frame, seen: Surface, person: Tensor, face
     """The head's normals on the face, and the inflated outline's on hair and body."""
     span = subject.fitted.scale / frame.step
     outline = gradient(person)
-    slope = sum(blur(outline, width * span) * width * span for width in (0.15, 0.4, 0.8))
+    slope = torch.stack([blur(outline, width * span) * width * span for width in (0.15, 0.4, 0.8)]).sum(0)
     inflated = F.normalize(torch.cat([-1.4 * slope, -torch.ones_like(person)]), dim=0)
     hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
     modelled = blur_within(seen.normals, seen.skull * (1 - hollows), 0.025 * span)

@@ -11,7 +11,8 @@ from ..faces.head import smile_of, units
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
 from ..renderers.filters import blur, smoothstep
-from ..renderers.frames import Box, crop, sample
+from ..renderers.frames import Box, Frame, crop
+from ..renderers.resample import sample
 from .canvas import Canvas
 from .eyes import EYE_UNITS
 from .face_flow import face_flow
@@ -31,7 +32,7 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     reach = 0.3 + 2.5 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
     _fold(canvas, subject, old)
-    inside = keep_mouth(canvas, old, new)
+    inside = keep_mouth(canvas, new)
     canvas.move(box, face_flow(old, new, box, reach))
     fill_mouth(canvas, inside, old, new, subject, params)
 
@@ -39,7 +40,9 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
 def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:
     """Shade the cheeks and folds of a change in smile, before the skin moves."""
     if smile_of(subject.edited.expression - subject.fitted.expression):
-        frame = names.face_frame(landmarks, 2.2, 208)
+        frame = Frame.covering(
+            Box.around(landmarks[:, :2], canvas.picture), max(subject.fitted.scale / 96, 1)
+        )
         folds = crease_gain(subject.head, subject.fitted, subject.edited, landmarks, frame)
         canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), crop(canvas.colour, frame)))
 
@@ -54,7 +57,7 @@ def _behind_glasses(new: Tensor, old: Tensor, subject: Subject) -> Tensor:
 
 
 def _uncrossed(new: Tensor, old: Tensor) -> Tensor:
-    """Lips and lids that would pass through each other meet instead, as do shut lips that would barely part."""
+    """Lips and lids that would cross meet instead, as do shut lips that would barely part."""
     new, frame = new.clone(), names.mouth_frame(new, 1)
     pairs = [(names.UPPER_LIP_INNER, names.LOWER_LIP_INNER), *((eye.upper, eye.lower) for eye in names.EYES)]
     for upper, lower in pairs:

@@ -53,13 +53,13 @@ def _check(old: HeadParams, new: HeadParams) -> None:
     degrees = float((new.angles - old.angles)[:2].norm().rad2deg())
     if degrees > MAX_TURN:
         raise FacewrightError(
-            f"The edits add up to a turn of {degrees:.0f} degrees, and a photo cannot show more than {MAX_TURN}. "
+            f"The edits add up to a turn of {degrees:.0f} degrees; the limit is {MAX_TURN}. "
             "Lower yaw, pitch or the amount of pose that is transferred."
         )
 
 
 def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tensor]:
-    """Depth in eye spans, and how firmly each cell is held by the head. Both are 0 `margin` spans beyond it."""
+    """Depth in eye spans, and how firmly the head holds each cell. Both are 0 `margin` spans beyond it."""
     landmarks, params, span = subject.face.landmarks, subject.fitted, CELLS_PER_SPAN
     seen = surface(subject.head, params, frame)
     face = whole_face(landmarks, frame, 0.1)

@@ -126,7 +126,7 @@ class Album:
         if not problem:
             crops = [Cell(text, picture.crop(who.face)) for text, picture, who in shots]
             self.crops.append(self.out / "full-size" / f"{self.kind}-{len(self.crops) + 1:02}-{name}.jpg")
-            write_picture(_page([crops[i : i + 3] for i in range(0, len(crops), 3)]), self.crops[-1])
+            write_picture(page([crops[i : i + 3] for i in range(0, len(crops), 3)]), self.crops[-1])
         if len(self.rows) == self.per_page:
             self._turn_page()
         return not problem
@@ -141,7 +141,7 @@ class Album:
 
     def _turn_page(self) -> None:
         self.pages.append(self.out / f"{self.kind}-{len(self.pages) + 1:02}.jpg")
-        write_picture(_page(self.rows), self.pages[-1])
+        write_picture(page(self.rows), self.pages[-1])
         self.rows = []
 
 
@@ -153,15 +153,15 @@ def _square(x: float, y: float, side: float, picture: Image.Image) -> tuple[int,
     return left, top, left + width, top + height
 
 
-def _page(rows: Sequence[Sequence[Cell]]) -> Image.Image:
+def page(rows: Sequence[Sequence[Cell]]) -> Image.Image:
     """A captioned grid whose cells fit the largest picture."""
     sizes = [cell.content.size for row in rows for cell in row if isinstance(cell.content, Image.Image)]
     width, height = map(max, zip(*sizes or [(256, 256)], strict=True))
-    page = Image.new("RGB", (width * max(map(len, rows)), (height + CAPTION) * len(rows)), PAPER)
+    sheet = Image.new("RGB", (width * max(map(len, rows)), (height + CAPTION) * len(rows)), PAPER)
     for j, row in enumerate(rows):
         for i, cell in enumerate(row):
-            page.paste(_tile(cell, width, height), (i * width, j * (height + CAPTION)))
-    return page
+            sheet.paste(_tile(cell, width, height), (i * width, j * (height + CAPTION)))
+    return sheet
 
 
 def _tile(cell: Cell, width: int, height: int) -> Image.Image:

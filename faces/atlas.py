@@ -6,8 +6,10 @@ import torch
 from scipy.spatial import Delaunay
 from torch import Tensor
 
-from ..renderers.frames import Frame, sample
+from ..renderers.filters import fill
+from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments
+from ..renderers.resample import sample
 from .head import Head, units
 from .landmarks import MESH_POINTS
 from .surface import draw
@@ -39,3 +41,10 @@ def from_atlas(layer: Tensor, landmarks: Tensor, head: Head, frame: Frame) -> Te
     fragments = draw(landmarks[:MESH_POINTS], triangles, frame)
     places = fragments.interpolate(ATLAS.from_picture(points[None, :, :2]), triangles)[0]
     return sample(layer, places.permute(1, 2, 0)) * fragments.mask[0]
+
+
+def mirror_places(landmarks: Tensor, head: Head, frame: Frame) -> Tensor:
+    """`[H, W, 2]`: for each of the frame's pixels, the matching place on the other side of the face."""
+    triangles, twins = layout(head)[1], frame.from_picture(landmarks[head.twins(), :2])
+    fragments = draw(landmarks[:MESH_POINTS], triangles, frame)
+    return fill(fragments.interpolate(twins[None], triangles)[0], fragments.mask[0]).permute(1, 2, 0)

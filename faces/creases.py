@@ -1,4 +1,4 @@
-"""How an expression shades the cheeks: folds learnt from many smiles, plus the creases of the face at hand."""
+"""How an expression shades the cheeks: folds learnt from many smiles, plus each face's own creases."""
 
 from functools import cache
 

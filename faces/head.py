@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..renderers.filters import smoothstep
+
 
 def _sided(*names: str) -> list[str]:
     return [name + side for name in names for side in ("Left", "Right")]
@@ -70,6 +72,11 @@ class Head:
     triangles: Tensor
     landmarks: Morphable  # the tracker's 468 points on the mesh
     folds: Tensor  # [1, H, W] on the atlas: what a broad smile adds to the skin's log brightness
+
+    def above_jaw(self) -> Tensor:
+        """For each vertex, 1 on the head and 0 on the neck."""
+        _, y, z = self.mesh.mean.T
+        return smoothstep(y - 0.55 + 0.85 * z.clamp(max=0), 0.1, -0.1)
 
     def twins(self) -> Tensor:
         """For each landmark, its mirror image's index."""

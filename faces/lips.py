@@ -6,9 +6,11 @@ from torch import Tensor
 
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, smoothstep
-from ..renderers.frames import crop, sample
+from ..renderers.frames import crop
+from ..renderers.resample import sample
 from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, eye_span, mouth_frame
 
+SHUT = 0.025  # lips with a smaller gap, in eye spans, show no more than a dark line
 OWN_TEETH = 0.05  # the least gap, in eye spans, that shows enough of the teeth to use them
 SPAN = 160  # pixels per eye span in the working crop
 REACH, STEPS = 6, 4  # pixels searched either way, and columns between landmarks
@@ -62,7 +64,7 @@ def lip_gap(landmarks: Tensor) -> float:
 
 def into_flesh(landmarks: Tensor, depth: float) -> Tensor:
     """The inner lip curves moved `depth` eye spans apart, each into its own lip."""
-    down = mouth_frame(landmarks, 1).axes(landmarks)[1]
+    down = mouth_frame(landmarks, 1).to_picture(torch.tensor([[0.0, 0], [0, 1]])).diff(dim=0)
     step = depth * torch.linspace(0, torch.pi, len(UPPER_LIP_INNER)).sin().clamp(min=0).sqrt()[:, None] * down
     moved = landmarks.clone()
     moved[UPPER_LIP_INNER, :2] -= step

@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..renderers.filters import smoothstep
 from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments, rasterise, vertex_normals
 from .head import Head, HeadParams
@@ -33,9 +32,11 @@ def draw(points: Tensor, triangles: Tensor, frame: Frame, rasteriser: Rasteriser
 
 def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser = rasterise) -> Surface:
     vertices = params.vertices(head)
-    _, y, z = head.mesh.mean.T
-    above_jaw = smoothstep(y - 0.55 + 0.85 * z.clamp(max=0), 0.1, -0.1)
-    values = [vertex_normals(vertices, head.triangles), vertices[:, 2:] / params.scale, above_jaw[:, None]]
+    values = [
+        vertex_normals(vertices, head.triangles),
+        vertices[:, 2:] / params.scale,
+        head.above_jaw()[:, None],
+    ]
     fragments = draw(vertices, head.triangles, frame, rasteriser)
     normals, depth, skull = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0].split(
         [3, 1, 1]

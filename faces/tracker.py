@@ -1,12 +1,16 @@
 """Detection, dense landmarks and irises, with Google's MediaPipe models."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from ..renderers.frames import Frame, crop, pixel_grid, sample
+from ..renderers.filters import resize
+from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.resample import sample
 from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
 
 Model = Callable[[Tensor], list[Tensor]]
@@ -14,6 +18,7 @@ Model = Callable[[Tensor], list[Tensor]]
 
 MIN_DETECTION, MIN_PRESENCE = 0.35, 0.6
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
+SETTLED = 0.03
 BIAS = 0.07  # in cells: half the disagreement between a picture and its mirror image
 
 
@@ -35,19 +40,24 @@ class Face:
     landmarks: Tensor
     score: float
 
-    @property
+    @cached_property
     def centre(self) -> Tensor:
         return self.landmarks[OVAL, :2].mean(0)
 
-    @property
+    @cached_property
     def radius(self) -> float:
         return float((self.landmarks[OVAL, :2] - self.centre).norm(dim=1).mean())
 
 
 def track(picture: Tensor, tracker: Tracker) -> list[Face]:
     """Every face in an RGB picture, from left to right."""
-    proposals = _detect(picture, tracker.near_detector, 128, ((16, 2), (8, 6)))
-    proposals += _detect(picture, tracker.far_detector, 192, ((48, 1),))
+    height, width = picture.shape[-2:]
+    whole = Frame((width / 2, height / 2), max(height, width) / 192, 0.0, 192, 192)
+    view = crop(picture, whole, padding="zeros") * 2 - 1
+    proposals = _detect(
+        resize(view, (128, 128)), whole.resized(128), tracker.near_detector, ((16, 2), (8, 6))
+    )
+    proposals += _detect(view, whole, tracker.far_detector, ((48, 1),))
     faces: list[Face] = []
     for _, frame in sorted(proposals, key=lambda proposal: -proposal[0]):
         if not _taken(torch.tensor(frame.centre), faces):
@@ -62,14 +72,12 @@ def _taken(centre: Tensor, faces: list[Face]) -> bool:
 
 
 def _detect(
-    picture: Tensor, detector: Model, size: int, layers: tuple[tuple[int, int], ...]
+    picture: Tensor, view: Frame, detector: Model, layers: tuple[tuple[int, int], ...]
 ) -> list[tuple[float, Frame]]:
     """BlazeFace proposals as (score, frame for the mesh). `layers` holds (cells across, anchors per cell)."""
-    height, width = picture.shape[-2:]
-    view = Frame((width / 2, height / 2), max(height, width) / size, 0.0, size, size)
-    boxes, logits = detector(crop(picture, view, padding="zeros") * 2 - 1)
+    boxes, logits = detector(picture)
     anchors = torch.cat(
-        [pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) * size / n for n, each in layers]
+        [pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) * view.width / n for n, each in layers]
     )
     scores = logits.sigmoid()
     keep = scores > MIN_DETECTION
@@ -90,8 +98,16 @@ def _follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
             return None
         level, extent = _surround(view.to_picture(mesh[:, :2]), 33, 263)
         frame = Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
+        if least == MIN_PRESENCE and _drift(view, frame) < SETTLED:
+            break
     mesh = _attend(mesh, features.view(CELLS, CELLS, -1).permute(2, 0, 1), tracker)
     return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score)
+
+
+def _drift(old: Frame, new: Frame) -> float:
+    """How far a frame has moved, grown or turned, as a share of its size."""
+    moved = math.dist(old.centre, new.centre) / (old.step * old.width)
+    return max(moved, abs(new.step / old.step - 1), abs(new.angle - old.angle))
 
 
 def _surround(points: Tensor, left: int, right: int) -> tuple[Frame, Tensor]:

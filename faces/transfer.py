@@ -31,7 +31,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     change = {
         name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]
     }
-    residual = reference.residual - own.residual
+    residual = (reference.residual - own.residual) * torch.tensor([1, 1, 0.25])  # depth is mostly noise
     alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
     if "expression" in taken:  # creases count as expression only as far as the smiles differ
         apart = min(abs(smile_of(change["expression"])) / 0.4, 1.0)
@@ -39,8 +39,9 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     if {"shape", "expression"} <= taken:
         change["residual"] = residual
     elif "shape" in taken:
-        change["expression"] = _at_rest(reference.expression) - _at_rest(own.expression)
-        change["residual"] = _without_gap(residual) + _profile(subject, reference)
+        slight = _at_rest(reference.expression) - _at_rest(own.expression)
+        resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
+        change["residual"] = _without_gap(residual + resting) + _profile(subject, reference)
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
         reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
@@ -58,7 +59,7 @@ def _at_rest(expression: Tensor) -> Tensor:
 
 
 def _profile(subject: Subject, reference: HeadParams) -> Tensor:
-    """A longer nose over a shorter chin is tracked as a slight nod, so the first degrees of pitch are shape."""
+    """A longer nose over a shorter chin is tracked as a nod, so the first degrees of pitch are in doubt."""
     theirs, own = (
         DOUBTFUL_PITCH * (head.angles[1] / DOUBTFUL_PITCH).tanh() for head in (reference, subject.fitted)
     )

@@ -14,10 +14,11 @@ B = TypeVar("B")
 
 
 def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
-    """`[3 or 4, H, W]` float32 pictures on the CPU. They may share the batch's memory: do not write to them."""
+    """`[3 or 4, H, W]` float32 pictures on the CPU. They may be views of the batch: do not write to them."""
     if batch.ndim != 4 or batch.shape[-1] not in (1, 3, 4) or not batch.numel():
         raise FacewrightError(
-            f"The {name} has shape {list(batch.shape)}. Give [batch, height, width, channels], with 1, 3 or 4 channels."
+            f"The {name} has shape {list(batch.shape)}. "
+            "Give [batch, height, width, channels], with 1, 3 or 4 channels."
         )
     if batch.shape[1] * batch.shape[2] > MAX_PIXELS:
         raise FacewrightError(f"The {name} is over {MAX_PIXELS // 10**6} megapixels. Reduce it.")

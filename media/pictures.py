@@ -62,8 +62,8 @@ def to_tensor(picture: Image.Image) -> Tensor:
     if picture.mode in DEEP_GREY:
         grey = torch.from_numpy(np.asarray(picture).astype(np.float32))
         return grey.div_(65535).clamp_(0, 1).repeat(3, 1, 1)
-    pixels = np.array(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
-    return torch.from_numpy(pixels).permute(2, 0, 1).contiguous().float().div_(255)
+    bands = picture.convert("RGBA" if picture.has_transparency_data else "RGB").split()
+    return torch.from_numpy(np.stack([np.asarray(band) for band in bands])).float().div_(255)
 
 
 def to_pil(tensor: Tensor, like: Image.Image | None = None) -> Image.Image:

@@ -31,7 +31,11 @@ class Still:
 
     def returned(self, picture: Tensor) -> Image.Image | Tensor:
         if isinstance(self.given, Tensor):
-            return picture[: self.given.shape[-1]].permute(1, 2, 0).to(self.given).contiguous()
+            return (
+                picture[: self.given.shape[-1]]
+                .permute(1, 2, 0)
+                .to(self.given, memory_format=torch.contiguous_format, copy=True)
+            )
         return to_pil(picture, self.given)
 
 

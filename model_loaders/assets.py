@@ -47,9 +47,9 @@ def load_parser() -> Parser:
     with torch.device("meta"):
         parser = Parser(ParserConfig(**{name: tuple(value) for name, value in config.items()}))
     parser.load_state_dict(load_file(ASSETS / "parser.safetensors"), assign=True)
-    return parser.float().requires_grad_(False).eval()
+    return parser.float().to(memory_format=torch.channels_last).requires_grad_(False).eval()
 
 
 def load_models(folders: tuple[Path, ...]) -> Models:
-    """Everything that the photo engine needs; the tracker comes from `folders`, or is fetched into the first."""
+    """All that the photo engine needs; the tracker comes from `folders`, or is fetched into the first."""
     return Models(load_tracker(folders), load_parser(), load_head())

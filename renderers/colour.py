@@ -18,20 +18,20 @@ def to_srgb(light: Tensor) -> Tensor:
 
 def luminance(picture: Tensor) -> Tensor:
     """`[1, H, W]`."""
-    return (0.2126 * picture[0] + 0.7152 * picture[1] + 0.0722 * picture[2])[None]
+    return (0.2126 * picture[:1]).add_(picture[1], alpha=0.7152).add_(picture[2], alpha=0.0722)
 
 
-def expose(picture: Tensor, gain: Tensor) -> Tensor:
-    """Multiply an encoded picture by `gain`, rolling highlights off instead of clipping them.
+def expose_(picture: Tensor, gain: Tensor) -> None:
+    """Multiply an encoded picture by `gain` in place, rolling highlights off instead of clipping them.
 
-    One factor holds back all channels, which keeps the hue. A gain of 1 changes no bit.
+    One factor holds back all channels, which keeps the hue. A gain of 1 changes no bit of a picture in 0..1.
     """
-    peak = picture.amax(0, keepdim=True).clamp(0, 1)
-    raised = (gain.amax(0, keepdim=True) - 1).clamp(min=0)
-    return (picture * (gain / (1 + raised * peak**6))).clamp_(0, 1)
+    near_white = picture.amax(0).square_().pow_(3)
+    held = gain.amax(0).sub_(1).clamp_(min=0).mul_(near_white).add_(1)
+    picture.mul_(gain).div_(held).clamp_(0, 1)
 
 
 def on_skin(shade: Tensor, colour: Tensor) -> Tensor:
-    """A gain for skin of `colour`. Light scatters under skin, so its shadows deepen in hue instead of greying."""
+    """A gain for skin of `colour`. Light scatters under skin, so its shadows deepen in hue."""
     hue = (colour + 0.05) / (luminance(colour) + 0.05)
     return shade * hue ** (-0.55 * shade.mean(0).clamp(0.4, 1.5).log())

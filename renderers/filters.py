@@ -7,6 +7,9 @@ import torch.nn.functional as F
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
+from .frames import Box
+from .resample import read
+
 
 def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """0 at `low`, easing to 1 at `high`; `high` may be the smaller."""
@@ -15,8 +18,11 @@ def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
 
 
 def resize(picture: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:
-    reduces = size[0] < picture.shape[-2]
-    return F.interpolate(picture[None], size, mode=mode, antialias=reduces)[0]
+    height, width = picture.shape[-2:]
+    if size[0] < height or size[0] * size[1] < 128**2:
+        return F.interpolate(picture[None], size, mode=mode, antialias=size[0] < height)[0]
+    x, y = Box(0, 0, size[1], size[0]).lines(picture.device)  # several times quicker when large
+    return read(picture, x * width / size[1], y * height / size[0], mode)
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
@@ -41,8 +47,8 @@ def blur(picture: Tensor, sigma: float) -> Tensor:
 
 def fill(picture: Tensor, weight: Tensor) -> Tensor:
     """Keep the picture where `weight` (`[1, H, W]`) is 1 and spread it smoothly over the rest (push-pull)."""
-    if max(picture.shape[-2:]) == 1:
-        return picture
+    if max(picture.shape[-2:]) <= 6:
+        return torch.lerp(mean_within(picture, weight + 1e-12), picture, weight)
     pooled = F.avg_pool2d(torch.cat([picture * weight, weight])[None], 2, ceil_mode=True)[0]
     coarse = fill(pooled[:-1] / pooled[-1:].clamp(min=1e-12), (2 * pooled[-1:]).clamp(max=1))
     return torch.lerp(resize(coarse, picture.shape[-2:]), picture, weight)
@@ -56,7 +62,7 @@ def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
 
 def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
     """The weighted mean colour, `[C, 1, 1]`."""
-    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum().clamp(min=1e-6)
+    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum().clamp(min=1e-12)
 
 
 def grow(mask: Tensor, distance: float) -> Tensor:

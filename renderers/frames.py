@@ -7,14 +7,23 @@ import math
 from dataclasses import dataclass, replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+
+from .resample import read, reduced
+
+
+def _pair(x: Tensor, y: Tensor) -> Tensor:
+    """`[..., 2]` points, stored as two planes: arithmetic on interleaved pairs is several times slower."""
+    return torch.stack(torch.broadcast_tensors(x, y)).movedim(0, -1)
+
+
+def _centres(start: int, stop: int, device: torch.device | None) -> Tensor:
+    return torch.arange(start, stop, device=device) + 0.5
 
 
 def pixel_grid(height: int, width: int, device: torch.device | None = None) -> Tensor:
     """The centre of every pixel, `[H, W, 2]`."""
-    x, y = torch.arange(width, device=device) + 0.5, torch.arange(height, device=device) + 0.5
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
+    return Box(0, 0, width, height).grid(device)
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,12 @@ class Box:
         """A view, not a copy."""
         return picture[..., self.top : self.bottom, self.left : self.right]
 
+    def lines(self, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
+        """The columns' x as `[W]` and the rows' y as `[H, 1]`."""
+        return _centres(self.left, self.right, device), _centres(self.top, self.bottom, device)[:, None]
+
     def grid(self, device: torch.device | None = None) -> Tensor:
-        return pixel_grid(*self.size, device) + torch.tensor([self.left, self.top], device=device)
+        return _pair(*self.lines(device))
 
 
 @dataclass(frozen=True)
@@ -73,22 +86,26 @@ class Frame:
         zoom = width / self.width
         return replace(self, step=self.step / zoom, width=width, height=round(self.height * zoom))
 
-    def axes(self, like: Tensor) -> Tensor:
-        """Rows: one frame pixel rightwards and downwards, in picture pixels."""
-        cos, sin = self.step * math.cos(self.angle), self.step * math.sin(self.angle)
-        return like.new_tensor([[cos, sin], [-sin, cos]])
+    def outward(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The frame's coordinates as the picture's."""
+        return _turned(x - self.width / 2, y - self.height / 2, self.step, self.angle, self.centre)
+
+    def inward(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        middle = self.width / 2, self.height / 2
+        return _turned(x - self.centre[0], y - self.centre[1], 1 / self.step, -self.angle, middle)
 
     def to_picture(self, points: Tensor) -> Tensor:
-        middle = points.new_tensor([self.width / 2, self.height / 2])
-        return (points - middle) @ self.axes(points) + points.new_tensor(self.centre)
+        return _pair(*self.outward(*points.unbind(-1)))
 
     def from_picture(self, points: Tensor) -> Tensor:
-        middle = points.new_tensor([self.width / 2, self.height / 2])
-        return (points - points.new_tensor(self.centre)) @ (self.axes(points).T / self.step**2) + middle
+        return _pair(*self.inward(*points.unbind(-1)))
+
+    def lines(self, device: torch.device | None = None) -> tuple[Tensor, Tensor]:
+        """Where the frame's pixels lie in the picture, as x and y that broadcast to `[height, width]`."""
+        return self.outward(*Box(0, 0, self.width, self.height).lines(device))
 
     def grid(self, device: torch.device | None = None) -> Tensor:
-        """Where each of the frame's pixels lies in the picture, `[height, width, 2]`."""
-        return self.to_picture(pixel_grid(self.height, self.width, device))
+        return _pair(*self.lines(device))
 
     def box(self, picture: Tensor, margin: float = 0) -> Box:
         """The pixels of `picture` that the frame touches."""
@@ -96,37 +113,30 @@ class Frame:
         return Box.around(self.to_picture(corners), picture, margin)
 
 
-def sample(picture: Tensor, points: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
-    """`picture` read at `[H, W, 2]` points."""
-    height, width = picture.shape[-2:]
-    grid = (points * points.new_tensor([2 / width, 2 / height])).sub_(1)
-    if padding == "border" and picture.device.type == "mps":  # MPS has no border mode
-        limit = grid.new_tensor([1 - 1 / width, 1 - 1 / height])
-        grid, padding = grid.clamp(-limit, limit), "reflection"
-    # The CPU kernel gives each batch item one thread, so the rows are dealt out as a batch.
-    bands = max(n for n in (1, 2, 4, 8) if len(grid) % n == 0 and n <= torch.get_num_threads())
-    grid = grid.reshape(bands, -1, *grid.shape[1:])
-    read = F.grid_sample(picture.expand(bands, -1, -1, -1), grid, mode, padding, align_corners=False)
-    return read.transpose(0, 1).flatten(1, 2)
+def _turned(
+    x: Tensor, y: Tensor, scale: float, angle: float, shift: tuple[float, float]
+) -> tuple[Tensor, Tensor]:
+    cos, sin = scale * math.cos(angle), scale * math.sin(angle)
+    if not angle:  # keeps a row of x and a column of y apart, for `read`
+        return cos * x + shift[0], cos * y + shift[1]
+    return cos * x + shift[0] - sin * y, sin * x + shift[1] + cos * y
 
 
 def crop(picture: Tensor, frame: Frame, mode: str = "bilinear", padding: str = "border") -> Tensor:
     """What the frame sees, averaged where it reduces."""
     box = frame.box(picture, margin=2 * frame.step + 2)
-    region, points = box.of(picture), frame.grid(picture.device)
-    points -= points.new_tensor([box.left, box.top])
-    reduction = min(round(frame.step), *box.size)
+    region, (x, y) = box.of(picture), frame.lines(picture.device)
+    reduction = max(min(round(frame.step), *box.size), 1)
     if reduction > 1:
-        region = F.avg_pool2d(region[None], reduction, ceil_mode=True)[0]
-        points /= reduction
-    return sample(region, points, mode, padding)
+        region = reduced(region, reduction)
+    return read(region, (x - box.left) / reduction, (y - box.top) / reduction, mode, padding)
 
 
 def uncrop(layer: Tensor, frame: Frame, box: Box, mode: str = "bilinear", padding: str = "zeros") -> Tensor:
     """A layer drawn in the frame, resampled on the picture's pixels inside `box`."""
-    return sample(layer, frame.from_picture(box.grid(layer.device)), mode, padding)
+    return read(layer, *frame.inward(*box.lines(layer.device)), mode, padding)
 
 
 def reframe(layer: Tensor, old: Frame, new: Frame, padding: str = "zeros") -> Tensor:
     """A layer drawn in one frame, as another frame on the same picture sees it."""
-    return sample(layer, old.from_picture(new.grid(layer.device)), padding=padding)
+    return read(layer, *old.inward(*new.lines(layer.device)), padding=padding)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image, ImageDraw
-from scipy.interpolate import PchipInterpolator
 from torch import Tensor
 
 from .frames import Frame
@@ -19,10 +19,12 @@ def polygon(frame: Frame, *outlines: Tensor) -> Tensor:
 
 
 def curve(points: Tensor, x: Tensor) -> Tensor:
-    """Heights at `x` of a smooth curve through `[N, 2]` points that run left to right; level past the ends."""
-    knots = np.maximum.accumulate(points[:, 0].double().numpy()) + 1e-3 * np.arange(len(points))
-    heights = PchipInterpolator(knots, points[:, 1].numpy())(x.numpy().clip(knots[0], knots[-1]))
-    return torch.from_numpy(heights).float()
+    """Heights at `x` of a smooth curve through `[N, 2]` points, left to right; level past the ends."""
+    dense = F.interpolate(
+        points.T[None, :, None], (1, 4 * len(points) - 3), mode="bicubic", align_corners=True
+    )
+    xs, ys = dense[0, :, 0].numpy()
+    return torch.from_numpy(np.interp(x.numpy(), np.maximum.accumulate(xs), ys)).float()
 
 
 def between(top: Tensor, bottom: Tensor, y: Tensor, feather: float) -> Tensor:

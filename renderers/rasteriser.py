@@ -29,7 +29,7 @@ class Fragments:
         triangles = torch.cat([triangles.new_zeros(1, 3), triangles])  # a slot for the background
         corners = triangles.index_select(0, self.triangle.flatten() + 1).view(batch, -1)
         corners = corners + count * torch.arange(batch, device=corners.device)[:, None]
-        values = attributes.reshape(-1, channels).index_select(0, corners.flatten())
+        values = attributes.contiguous().view(-1, channels).index_select(0, corners.flatten())
         values = values.view(*self.barycentric.shape, channels) * self.barycentric[..., None]
         return (values[..., 0, :] + values[..., 1, :] + values[..., 2, :]).permute(0, 3, 1, 2)
 
@@ -104,9 +104,14 @@ def _nearest(pixel: Tensor, depth: Tensor, span: Tensor, pixels: int) -> Tensor:
     return rank.new_zeros(pixels).scatter_reduce_(0, pixel, rank, "amax")
 
 
+def vertex_areas(vertices: Tensor, triangles: Tensor) -> Tensor:
+    """For `[..., V, 3]` vertices, each one's share of the surface around it, as a vector along its normal."""
+    a, b, c = (vertices.index_select(-2, corner) for corner in triangles.T)
+    sixth, total = torch.linalg.cross(b - a, c - a).mT / 6, torch.zeros_like(vertices.mT).contiguous()
+    for corner in triangles.T:
+        total.scatter_add_(-1, corner.expand_as(sixth), sixth)
+    return total.mT
+
+
 def vertex_normals(vertices: Tensor, triangles: Tensor) -> Tensor:
-    """Area-weighted unit normals for `[..., V, 3]` vertices."""
-    a, b, c = vertices[..., triangles, :].unbind(-2)
-    normals = torch.linalg.cross(b - a, c - a).repeat_interleave(3, -2)
-    total = torch.zeros_like(vertices).index_add_(-2, triangles.flatten(), normals)
-    return F.normalize(total, dim=-1)
+    return torch.nn.functional.normalize(vertex_areas(vertices, triangles), dim=-1)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from .filters import smoothstep
-from .frames import pixel_grid, sample
+from .frames import pixel_grid
+from .resample import sample
 
 
 def harmonics(normals: Tensor) -> Tensor:
@@ -38,7 +39,7 @@ def cast_shadow(depth: Tensor, direction: Tensor, reach: float, steps: int = 12)
 
     `depth` and `reach`, the longest shadow, are in pixels.
     """
-    grid, shadow = pixel_grid(*depth.shape[1:], depth.device), torch.zeros_like(depth)
+    grid, shadow = pixel_grid(depth.shape[1], depth.shape[2], depth.device), torch.zeros_like(depth)
     for distance in torch.linspace(reach / steps, reach, steps).tolist():
         buried = depth + distance * direction[2] - sample(depth, grid + distance * direction[:2])
         shadow = torch.maximum(shadow, smoothstep(buried / distance, -0.12, 0.3))

@@ -1,4 +1,4 @@
-"""Smooth displacement fields. A flow is `[2, H, W]`: from each new pixel to where it reads the old picture."""
+"""Smooth displacement fields. A flow is `[2, H, W]`: from each new pixel to where it reads the old."""
 
 import torch
 from torch import Tensor

@@ -10,16 +10,19 @@ import cv2
 import torch
 from torch import Tensor
 
+from facewright.editing.canvas import Canvas
 from facewright.editing.face_flow import face_flow
+from facewright.editing.mouth import fill_mouth, keep_mouth
 from facewright.faces.controls import Selection
 from facewright.faces.estimate import Models, estimate, find_faces
-from facewright.faces.landmarks import MESH_POINTS
+from facewright.faces.landmarks import LOWER_LIP_INNER, MESH_POINTS, UPPER_LIP_INNER
 from facewright.media.pictures import read_picture, to_pil, to_tensor, write_picture
 from facewright.model_loaders.assets import ASSETS, load_models
 from facewright.model_loaders.folders import default_folders
-from facewright.renderers.colour import luminance
-from facewright.renderers.filters import blur, blur_within, grow, resize
-from facewright.renderers.frames import Box, Frame, sample
+from facewright.renderers.colour import luminance, on_skin
+from facewright.renderers.filters import blur, blur_within, grow, resize, smoothstep
+from facewright.renderers.frames import Box, Frame
+from facewright.renderers.resample import sample
 
 SIZE = 640
 WHOLE = Box(0, 0, SIZE, SIZE)
@@ -56,7 +59,7 @@ def optical_flow(goal: Tensor, layers: Tensor) -> Tensor:
     guides = [
         (0.3 + 0.7 * luminance(each)) * each[4] + 0.15 * each[3] + 0.07 * each[6] for each in (goal, layers)
     ]
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
         *((guide[0].clamp(0, 1) * 255).byte().numpy() for guide in guides), None
     )
     return blur(torch.from_numpy(flow).permute(2, 0, 1), 7)
@@ -91,10 +94,28 @@ def composite(pictures: list[Tensor], wall: Tensor, shirt: Tensor, models: Model
     # Each part is averaged with its like only, so that no collar or wall ghosts through the skin.
     skin, hair, cloth = (textured_mean(faces[:, :3], faces[:, part : part + 1]) for part in (4, 5, 6))
     wall = wall * torch.linspace(1.05, 0.92, SIZE)[:, None]
-    parts = torch.stack([wall.expand_as(skin), skin, hair, shirt * (0.7 + blur(luminance(cloth), 5))])
-    shares = blur(faces[:, 3:].mean(0), 2.0)
+    bare, haired, worn = faces[:, 4:].mean(0).split(1)
+    headroom = smoothstep(WHOLE.grid()[..., 1], 26.0, 4.0)  # some of the photos cut the hair off
+    behind = blur(1 - bare - haired - worn, 2) + 0.6 * headroom
+    strands = 5 * luminance(hair - blur(hair, 3))
+    skin = skin * on_skin(1 - 0.45 * blur(haired, 14), skin)
+    head = torch.lerp(
+        skin, hair, smoothstep(blur(haired, 6) / (blur(haired + bare, 6) + 1e-3) - strands, 0.15, 0.8)
+    )
+    person = torch.lerp(head, shirt * (0.7 + blur(luminance(cloth), 5)), smoothstep(blur(worn, 2), 0.3, 0.6))
+    picture = torch.lerp(person, wall, smoothstep(behind * (1 + strands * haired), 0.25, 0.6))
     grain = 0.006 * torch.randn(1, SIZE, SIZE, generator=torch.Generator().manual_seed(0))
-    return ((9 * shares).softmax(0)[:, None] * parts).sum(0) + grain
+    return with_teeth(picture.clamp(0, 1), models) + grain
+
+
+def with_teeth(picture: Tensor, models: Models) -> Tensor:
+    """Averaged teeth are a white bar, so they are painted as if the lips had just parted."""
+    subject, canvas = estimate(find_faces(picture, Selection(), models), models).main, Canvas(picture)
+    parted = subject.face.landmarks
+    shut = parted.clone()
+    shut[LOWER_LIP_INNER] = shut[UPPER_LIP_INNER]
+    fill_mouth(canvas, keep_mouth(canvas, parted), shut, parted, subject, subject.fitted)
+    return canvas.picture
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
-from ..renderers.frames import sample
 from ..renderers.poisson import membrane
+from ..renderers.resample import sample
 
 TOE = 0.04  # added before a logarithm, so that noise in the blacks does not count
 
@@ -25,20 +25,21 @@ class Overlay:
     beard: Tensor  # where one can grow
     mirror: Tensor  # [H, W, 2] the matching place on the other side
 
-    def log(self, picture: Tensor) -> Tensor:
-        return (resize(picture, self.plain.shape[1:]).clamp(min=0) + TOE).log()
+
+def _log(picture: Tensor) -> Tensor:
+    return (picture.clamp(min=0) + TOE).log()
 
 
-def match_contrast(skin: Tensor, overlay: Overlay) -> Tensor:
-    """`skin` with highlights, shadows and blotches of colour little stronger than the target's."""
-    logs = overlay.log(skin), overlay.log(overlay.target)
-    bases = [blur_within(log, overlay.plain, 0.15 * overlay.span) for log in logs]
-    own, theirs = (_strengths(log - base, overlay.plain) for log, base in zip(logs, bases, strict=True))
-    keep = ((theirs / own) ** 0.8).clamp(0.35, 1.0) ** (1 - 0.5 * overlay.features)
-    base, keep = resize(torch.cat([bases[0], keep]), skin.shape[1:]).split(3)
-    detail = (skin + TOE).log() - base
+def match_contrast(skin: Tensor, overlay: Overlay) -> tuple[Tensor, Tensor]:
+    """`skin` with highlights, shadows and blotches of colour little stronger than the target's, and the
+    share of its contrast that is left."""
+    logs = _log(skin), _log(overlay.target)
+    detail, theirs = (log - blur_within(log, overlay.plain, 0.15 * overlay.span) for log in logs)
+    keep = _strengths(theirs, overlay.plain) / _strengths(detail, overlay.plain)
+    bright, dark, tint = (keep**0.8).clamp(0.35, 1.0) ** (1 - 0.5 * overlay.features)
     grey = luminance(detail)
-    return (base + grey * keep[0].where(grey > 0, keep[1]) + keep[2] * (detail - grey)).exp() - TOE
+    kept = grey * bright.where(grey > 0, dark) + tint * (detail - grey)
+    return (logs[0] - detail + kept).exp() - TOE, (bright + dark) / 2
 
 
 def _strengths(detail: Tensor, weight: Tensor) -> Tensor:
@@ -55,7 +56,7 @@ def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
     right, and the broad shading. A Poisson membrane then removes the step at the rim.
     """
     span, plain, area = overlay.span, overlay.plain, overlay.area
-    ratio = blur_within(overlay.log(overlay.target) - overlay.log(skin), plain, 0.035 * span)
+    ratio = blur_within(_log(overlay.target) - _log(skin), plain, 0.035 * span)
     mirrored = sample(ratio, overlay.mirror)
     # Where both sides of the jaw differ from the rest of the face, one of the two has a beard.
     odd = (ratio + mirrored) / 2 - mean_within(ratio, plain * (1 - overlay.beard) + 1e-6)
@@ -76,9 +77,9 @@ def _limited(change: Tensor, brightness: float, tint: float) -> Tensor:
 def match_grain(skin: Tensor, target: Tensor, overlay: Overlay, span: float) -> Tensor:
     """Skin that is sharper than the target is softened; softer skin takes the target's grain."""
     plain = resize(overlay.plain, skin.shape[1:])
-    own, theirs = (grey - blur(grey, max(span / 300, 0.8)) for grey in (luminance(skin), luminance(target)))
+    own, theirs = (green - blur(green, max(span / 400, 0.78)) for green in (skin[1:2], target[1:2]))
     have, want = (float(mean_within(grain.abs(), plain)) + 1e-5 for grain in (own, theirs))
     if want < have:
-        return skin - own * min(1 - want / have, 0.6)
+        return skin.sub(own, alpha=min(1 - want / have, 0.6))
     grain = theirs.clamp(-2.5 * want, 2.5 * want)  # without the edges of wrinkles
-    return skin + grain * plain * (1 - (have / want) ** 2) ** 0.5
+    return skin.addcmul(grain, plain, value=(1 - (have / want) ** 2) ** 0.5)

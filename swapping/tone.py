@@ -5,17 +5,16 @@ from scipy.ndimage import binary_fill_holes, binary_opening, binary_propagation
 from torch import Tensor
 
 from ..editing.canvas import Canvas
-from ..editing.eye_view import EyeView, view_eye
+from ..editing.eye_view import MIN_SIZE, EyeView, view_eye
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, plain_skin, region
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, gradient, grow, mean_within, smoothstep
-from ..renderers.frames import Box, Frame, crop, reframe
-from ..renderers.guided import guided
+from ..renderers.frames import Frame, crop
 from ..renderers.outlines import polygon
 
-CELLS_PER_SPAN = 48
+CELLS_PER_SPAN = 40
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
 # Skins differ in brightness and saturation, but little in hue. The rest of a difference is the photos' light.
 SHARE, SATURATION_LIMIT, HUE_LIMIT = 0.92, 0.5, 0.16
@@ -52,7 +51,7 @@ def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
 
 
 def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
-    """The gain that turns skin of colour `own` to `goal`. Greys, such as highlights and beards, take no tint."""
+    """The gain that turns skin of colour `own` to `goal`. Highlights and grey beards take no tint."""
     tint, new_tint, hue = ((c + 1e-3) / (luminance(c) + 1e-3) - 1 for c in (own, goal, picture))
     skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(0, 1.2)
     # Pigment colours the light that enters the skin, not the shine on top of it.
@@ -63,22 +62,13 @@ def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
 
 
 def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -> None:
-    scale = subject.fitted.scale
-    coarse, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
-    skin = bare_skin(subject, coarse, crop(canvas.colour, coarse), own) * fade
-    box = (
-        Box.around(coarse.grid()[skin[0] > 0.05], canvas.picture, 0.1 * scale) if skin.max() > 0.05 else None
-    )
-    if box is None:
-        return
-    near, frame = (
-        Frame.covering(box, max(scale / cells, 1)) for cells in (CELLS_PER_SPAN, 3 * CELLS_PER_SPAN)
-    )
-    view = crop(canvas.colour, frame)
-    skin = smoothstep(guided(reframe(skin, coarse, frame.resized(near.width)), view, 1.5), 0.1, 0.85)
-    whites = blur(region(subject.face.landmarks, frame, "eyes", "mouth_inside"), 0.006 * scale / frame.step)
+    frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
+    view, span = crop(canvas.colour, frame), subject.fitted.scale / frame.step
+    whites = region(subject.face.landmarks, frame, "eyes", "mouth_inside")
     gain = torch.lerp(toning(view, own, goal), (luminance(goal) / luminance(own)) ** 0.4, whites)
-    canvas.shade(frame, 1 + (gain - 1) * skin)
+    canvas.shade_within(
+        frame, 1 + (gain - 1) * fade, bare_skin(subject, frame, view, own), 0.03 * span, (0.1, 0.85)
+    )
 
 
 def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tensor:
@@ -107,8 +97,8 @@ def _tint(colour: Tensor) -> Tensor:
 
 
 def recolour_irises(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
-    views = [view_eye(canvas.colour, subject.face.landmarks, eye) for eye in names.EYES]
-    theirs = [view_eye(source, donor.face.landmarks, eye) for eye in names.EYES]
+    views = [view_eye(canvas.colour, subject.face.landmarks, eye, MIN_SIZE) for eye in names.EYES]
+    theirs = [view_eye(source, donor.face.landmarks, eye, MIN_SIZE) for eye in names.EYES]
     own, wanted = (
         torch.stack([mean_within(v.picture, _iris(v) + 1e-6) for v in eyes]).mean(0)
         for eyes in (views, theirs)

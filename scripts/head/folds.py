@@ -10,7 +10,8 @@ from facewright.faces.head import Head
 from facewright.faces.regions import region
 from facewright.renderers.colour import luminance
 from facewright.renderers.filters import blur, blur_within, grow, smoothstep
-from facewright.renderers.frames import pixel_grid, sample
+from facewright.renderers.frames import pixel_grid
+from facewright.renderers.resample import sample
 
 GRID = pixel_grid(ATLAS.height, ATLAS.width)
 
@@ -48,7 +49,7 @@ def _regress(features: Tensor, detail: Tensor) -> Tensor:
 
 
 def _flow(goal: Tensor, face: Tensor) -> Tensor:
-    method = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    method = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     method.setFinestScale(0)
     flow = method.calc(*((128 + 200 * layer[0]).clamp(0, 255).byte().numpy() for layer in (goal, face)), None)
     return blur(torch.from_numpy(flow).permute(2, 0, 1), 0.03 * SPAN).permute(1, 2, 0)

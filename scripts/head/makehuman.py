@@ -35,8 +35,8 @@ class MakeHuman:
         points, quads, parts = self._obj()
         keep = (points[quads][..., 1] > NECK).all(1)
         self.count, (self.kept, local) = len(points), np.unique(quads[keep], return_inverse=True)
-        local = torch.from_numpy(local.reshape(-1, 4))
-        self.triangles = torch.cat([local[:, [0, 1, 2]], local[:, [0, 2, 3]]])
+        corners = torch.from_numpy(local.reshape(-1, 4))
+        self.triangles = torch.cat([corners[:, [0, 1, 2]], corners[:, [0, 2, 3]]])
         self.part = torch.from_numpy(parts[keep]).repeat(2)  # per triangle, an index into PARTS
         self.base = self._convert(points - ORIGIN)
 

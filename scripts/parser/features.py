@@ -16,7 +16,7 @@ def load_model(name: str) -> nn.Module:
 
 
 @torch.no_grad()
-def describe(pictures: Tensor, model: nn.Module, grid: int) -> Tensor:
+def describe(pictures: Tensor, model: Any, grid: int) -> Tensor:
     """`[N, grid, grid, 2 * WIDTH]` from byte pictures: a middle layer, which is sharper, then the last."""
     features = []
     for batch in pictures.split(32 if DEVICE.type == "cuda" else 1):

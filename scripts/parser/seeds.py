@@ -24,7 +24,7 @@ def fill(landmarks: Tensor, outlines: list[list[int]]) -> Tensor:
     for mask, points in zip(masks, landmarks[..., :2].cpu(), strict=True):
         for outline in outlines:
             ImageDraw.Draw(mask).polygon(points[outline].flatten().tolist(), 1)
-    return torch.from_numpy(np.stack(masks))[:, None].to(landmarks)
+    return torch.from_numpy(np.stack([np.asarray(mask) for mask in masks]))[:, None].to(landmarks)
 
 
 def usually(values: Tensor, clusters: Tensor) -> Tensor:

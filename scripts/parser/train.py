@@ -97,7 +97,7 @@ def main() -> None:
     sources, used = torch.cat([pictures, read_labels(given.work)], 1), ~held_out(len(pictures))
     parser = Parser(ParserConfig())
     add_norms(parser)
-    parser.to(DEVICE, memory_format=torch.channels_last)
+    parser.to(DEVICE).to(memory_format=torch.channels_last)
     fit(parser, sources[used], landmarks[used], given.batch, given.seconds)
     save(parser, given.output)
 
