@@ -54,7 +54,8 @@ def fill_mouth(
     hole = between(curve(now[0], x), curve(now[1], x), y, 1 + 0.006 * span)
     if shown.min() < 1:
         painted = paint_interior(crop(canvas.colour, frame).clamp(0, 1), now[0], now[1], jaws)
-        teeth = torch.lerp(painted, teeth, shown)
+        slit = 0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)  # little light gets between close lips
+        teeth = torch.lerp(painted * slit, teeth, shown)
         canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
 

@@ -81,9 +81,9 @@ def _smile(amount: float, own: Tensor, gap: float) -> Tensor:
             units(mouthSmile=1) + OPENERS
         )
     reached = amount * max(1.15 - present, 0.25)
-    # Lips part only in the broader half of a smile, and no further than the photo's own teeth can fill.
+    # Lips part only in a broad smile, and no further than the photo's own teeth can fill.
     room = 0.4 * gap if gap > OWN_TEETH else BROAD_GAP - gap
-    parting = max(amount - 0.45, 0.0) / 0.55 * min(room, max(1.3 * BROAD_GAP - gap, 0.0)) / PARTING
+    parting = (max(amount - 0.6, 0.0) / 0.4) ** 0.6 * min(room, max(1.3 * BROAD_GAP - gap, 0.0)) / PARTING
     return reached * units(mouthSmile=1) + parting * units(mouthUpperUp=0.7, mouthLowerDown=1.15)
 
 

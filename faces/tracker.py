@@ -16,7 +16,9 @@ from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
 Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
 
-MIN_DETECTION, MIN_PRESENCE = 0.35, 0.6
+MIN_DETECTION = 0.35
+# The presence that each pass of the mesh must reach. A settled face scores 0.999; a cat or a clock up to 0.99.
+PRESENCE = (0.02, 0.6, 0.995)
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
 SETTLED = 0.03
 BIAS = 0.07  # in cells: half the disagreement between a picture and its mirror image
@@ -90,7 +92,7 @@ def _detect(
 
 def _follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
     """Run the mesh again on its own framing until it settles; None if no face is there."""
-    for least in (0.02, MIN_PRESENCE, MIN_PRESENCE):
+    for least in PRESENCE:
         view = frame
         points, features, presence = tracker.trunk(crop(picture, view.resized(MESH_SIZE)))
         score, mesh = float(presence.sigmoid()), points.view(-1, 3)
@@ -98,7 +100,7 @@ def _follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
             return None
         level, extent = _surround(view.to_picture(mesh[:, :2]), 33, 263)
         frame = Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
-        if least == MIN_PRESENCE and _drift(view, frame) < SETTLED:
+        if least > PRESENCE[0] and score > PRESENCE[-1] and _drift(view, frame) < SETTLED:
             break
     mesh = _attend(mesh, features.view(CELLS, CELLS, -1).permute(2, 0, 1), tracker)
     return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score)

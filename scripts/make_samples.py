@@ -6,8 +6,8 @@ python scripts/make_samples.py TRAINING_FACES
 import argparse
 from pathlib import Path
 
-import cv2
 import torch
+from head.optical_flow import optical_flow
 from torch import Tensor
 
 from facewright.editing.canvas import Canvas
@@ -54,15 +54,12 @@ def moved(layers: Tensor, flow: Tensor) -> Tensor:
     return sample(layers, WHOLE.grid() + flow.permute(1, 2, 0), "bicubic").clamp(0, 1)
 
 
-def optical_flow(goal: Tensor, layers: Tensor) -> Tensor:
+def remaining_flow(goal: Tensor, layers: Tensor) -> Tensor:
     """Closes what the landmarks leave, hair and ears above all."""
     guides = [
         (0.3 + 0.7 * luminance(each)) * each[4] + 0.15 * each[3] + 0.07 * each[6] for each in (goal, layers)
     ]
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(
-        *((guide[0].clamp(0, 1) * 255).byte().numpy() for guide in guides), None
-    )
-    return blur(torch.from_numpy(flow).permute(2, 0, 1), 7)
+    return blur(optical_flow(guides[0], guides[1], 1), 7)
 
 
 def textured_mean(faces: Tensor, masks: Tensor) -> Tensor:
@@ -87,7 +84,7 @@ def composite(pictures: list[Tensor], wall: Tensor, shirt: Tensor, models: Model
     aligned = [moved(layers, face_flow(landmarks, shape, WHOLE, 0.8)) for layers, landmarks in people]
     faces = torch.stack(aligned)
     for _ in range(5):
-        flows = torch.stack([optical_flow(faces.mean(0), face) for face in aligned])
+        flows = torch.stack([remaining_flow(faces.mean(0), face) for face in aligned])
         faces = torch.stack(
             [moved(face, flow) for face, flow in zip(aligned, flows - flows.mean(0), strict=True)]
         )

@@ -28,8 +28,10 @@ def project(
     window = Box.around(old, source, 0.35 * donor.fitted.scale)
     frame = Frame.covering(window, max(donor.fitted.scale / subject.fitted.scale, 1))
     view, bare_frame = crop(source, frame, "bicubic"), frame.resized(128)
+    span = donor.fitted.scale / bare_frame.step
     bare = donor.parts.mask(bare_frame, "skin") * whole_face(donor.face.landmarks, bare_frame, 0.35)
-    bare = grow(smoothstep(bare, 0.4, 0.9), -0.015 * donor.fitted.scale / bare_frame.step)
+    bare = grow(smoothstep(bare, 0.4, 0.9), -0.015 * span)
+    bare = bare * (1 - grow(donor.parts.mask(bare_frame, "hair", "wear"), 0.04 * span))  # nor their shadows
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
         places = face_flow(frame.from_picture(landmarks), new, box)

@@ -5,7 +5,10 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
-from facewright.media.pictures import read_picture
+from facewright.faces.controls import Selection
+from facewright.faces.estimate import estimate, find_faces
+from facewright.media.pictures import read_picture, to_tensor
+from facewright.media.samples import SAMPLES
 from facewright.model_loaders.assets import load_models
 from facewright.model_loaders.tracker import fetch_tracker, tracker_folders
 
@@ -40,3 +43,30 @@ def pair(astronaut, hopper):
     both.paste(astronaut)
     both.paste(hopper.crop((70, 0, 454, 512)), (384, 0))
     return both
+
+
+@pytest.fixture(scope="session")
+def look(models):
+    """Estimates the largest face of a PIL image or a `[C, H, W]` tensor."""
+
+    def portrait(picture):
+        picture = to_tensor(picture) if isinstance(picture, Image.Image) else picture
+        return estimate(find_faces(picture, Selection(), models), models)
+
+    return portrait
+
+
+@pytest.fixture(scope="session")
+def smiling(look, astronaut):
+    return look(astronaut)
+
+
+@pytest.fixture(scope="session")
+def serious(look, hopper):
+    return look(hopper)
+
+
+@pytest.fixture(scope="session")
+def woman(look):
+    """The sample: a large, frontal, evenly lit face at rest, before a plain wall."""
+    return look(read_picture(SAMPLES["woman"]))

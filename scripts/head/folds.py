@@ -1,8 +1,8 @@
 """How a smile shades the skin, regressed from tracked photographs."""
 
-import cv2
 import torch
 from calibrate import smile_and_gap
+from optical_flow import optical_flow
 from torch import Tensor
 
 from facewright.faces.atlas import ATLAS, SPAN, layout, to_atlas
@@ -49,7 +49,5 @@ def _regress(features: Tensor, detail: Tensor) -> Tensor:
 
 
 def _flow(goal: Tensor, face: Tensor) -> Tensor:
-    method = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    method.setFinestScale(0)
-    flow = method.calc(*((128 + 200 * layer[0]).clamp(0, 255).byte().numpy() for layer in (goal, face)), None)
-    return blur(torch.from_numpy(flow).permute(2, 0, 1), 0.03 * SPAN).permute(1, 2, 0)
+    flow = optical_flow(0.5 + 0.8 * goal, 0.5 + 0.8 * face, 0)
+    return blur(flow, 0.03 * SPAN).permute(1, 2, 0)

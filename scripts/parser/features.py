@@ -1,5 +1,7 @@
 """DINOv2 patch features."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from pictures import DEVICE
