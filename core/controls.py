@@ -57,6 +57,8 @@ class Controls:
     def __post_init__(self) -> None:
         for name, control in self.declared().items():
             control.check(name, getattr(self, name))
+            if control.span:  # NumPy's numbers would change the tensors' precision
+                object.__setattr__(self, name, float(getattr(self, name)))
 
     @classmethod
     def declared(cls) -> dict[str, Control]:

@@ -109,6 +109,8 @@ def _own_teeth(
     new_top, new_bottom = curve(now[0], x[0]), curve(now[1], x[0])
     bite = _bite(before, old_x, top, bottom, jaws.span)
     new_bite = torch.maximum(bite + shift, new_top + 0.6 * (bite - top))
+    if drop <= JAW_APART * jaws.span:  # or a sliver below the edge would be drawn out into fangs
+        new_bite = torch.maximum(new_bite, new_bottom - 1.5 * (bottom - bite))
     upper = bite + (y - new_bite) * ((bite - top) / (new_bite - new_top).clamp(min=1)).clamp(max=1)
     lower = bite + (y - new_bite) * ((bottom - bite) / (new_bottom - new_bite).clamp(min=1)).clamp(max=1)
     teeth = sample(before, torch.stack([old_x.expand_as(y), upper.where(y < new_bite, lower)], -1), "bicubic")

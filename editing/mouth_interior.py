@@ -149,7 +149,8 @@ def _hue_spread(picture: Tensor, weight: Tensor) -> Tensor:
 def _enamel(skin: Tensor, lip: Tensor) -> Tensor:
     """The colour of lit front teeth, after a regression on the training smiles."""
     cast = (skin / skin[1]) ** _tint(skin, 0.22, 0, 0.3) * (lip / lip[1]) ** _tint(skin, 0, 0, 0.12)
-    return skin[0] ** 0.27 * lip[0] ** 0.33 * cast / luminance(cast)
+    brightness = torch.minimum(skin[0] ** 0.27 * lip[0] ** 0.33, 2.2 * skin[0])  # no glow in the dark
+    return brightness * cast / luminance(cast)
 
 
 def _texture(grey: Tensor, weight: Tensor) -> tuple[float, float]:

@@ -29,12 +29,13 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     if (new - old).abs().max() < 1e-4 * fitted.scale:
         return
     new = _uncrossed(_behind_glasses(new, old, subject), old)
-    reach = 0.3 + 2.5 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
+    reach = 0.24 + 2.3 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
     _fold(canvas, subject, old)
     inside = keep_mouth(canvas, new)
     canvas.move(box, face_flow(old, new, box, reach))
-    fill_mouth(canvas, inside, old, new, subject, params)
+    if not torch.equal(expression, fitted.expression):  # a change of shape alone takes the teeth along
+        fill_mouth(canvas, inside, old, new, subject, params)
 
 
 def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:

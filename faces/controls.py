@@ -26,7 +26,8 @@ class Selection(Controls):
         """None for "largest" and "all"."""
         if isinstance(self.faces, str) and self.faces in ("largest", "all"):
             return None
-        words = [word for word in re.split(r"[\s,;\[\]()]+", str(self.faces)) if word]
+        listing = " ".join(map(str, self.faces)) if isinstance(self.faces, list | tuple) else str(self.faces)
+        words = [word for word in re.split(r"[\s,;\[\]]+", listing) if word]
         if not words or not all(word.isdecimal() for word in words):
             raise FacewrightError(f'faces is {self.faces!r}. Give "largest", "all", or numbers from 0.')
         return list(dict.fromkeys(int(word) for word in words))
@@ -60,7 +61,10 @@ class Expression(Controls):
         0, 0, 1, "Take the photo's own expression away; the other controls add to that."
     )
     units: str | Mapping[str, float] = text(
-        "", 'ARKit units to add, from -1 to 1, such as "cheekPuff=0.5, browOuterUpLeft=1".', advanced=True
+        "",
+        'ARKit units to add, from -1 to 1, such as "cheekPuff=0.5, browOuterUpLeft=1". '
+        "tongueOut shows in the snapshots only.",
+        advanced=True,
     )
 
     def __post_init__(self) -> None:

@@ -24,9 +24,8 @@ def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
     head = subject.edited
     return replace(
         head,
-        angles=head.angles + torch.tensor([pose.yaw, pose.pitch, pose.roll], dtype=torch.float32).deg2rad(),
-        position=head.position
-        + subject.fitted.scale * torch.tensor([float(pose.shift_x), -float(pose.shift_y)]),
+        angles=head.angles + torch.tensor([pose.yaw, pose.pitch, pose.roll]).deg2rad(),
+        position=head.position + subject.fitted.scale * torch.tensor([pose.shift_x, -pose.shift_y]),
         scale=head.scale * pose.zoom,
     )
 
@@ -34,7 +33,7 @@ def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
 def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
     head, own = subject.edited, subject.fitted
     kept = own.expression * (1 - asked.neutralise)
-    closing = max(-asked.mouth_open, 0)
+    closing = max(-asked.mouth_open, -asked.smile, 0)
     change = (
         _smile(asked.smile, kept, (1 - asked.neutralise) * lip_gap(subject.face.landmarks))
         + _either(asked.mouth_open, units(jawOpen=0.6, mouthUpperUp=0.3, mouthLowerDown=0.2), -kept * OPENERS)
@@ -45,7 +44,7 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         + units(**asked.named_units())
         - asked.neutralise * own.expression
     )
-    gaze = torch.tensor([asked.gaze_x, asked.gaze_y], dtype=torch.float32).deg2rad()
+    gaze = torch.tensor([asked.gaze_x, asked.gaze_y]).deg2rad()
     return replace(
         head,
         expression=head.expression + change,
@@ -94,8 +93,8 @@ def edit_shape(subject: Subject, shape: Shape) -> HeadParams:
 
 
 def edit_light(subject: Subject, asked: Light) -> HeadParams:
-    light = torch.lerp(subject.edited.light, even_light(), float(asked.flatten))
-    light = torch.lerp(light, _key(0, 0, asked.light_softness), float(asked.light_front))
+    light = torch.lerp(subject.edited.light, even_light(), asked.flatten)
+    light = torch.lerp(light, _key(0, 0, asked.light_softness), asked.light_front)
     # The lamp comes on as it leaves the camera's axis, so that the defaults change nothing.
     on = min(math.hypot(asked.light_azimuth, asked.light_elevation) / 30, 1.0)
     tint = torch.tensor(asked.rgb()) ** 1.5

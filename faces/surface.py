@@ -11,6 +11,7 @@ from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments, rasterise, vertex_normals
 from .head import Head, HeadParams
 
+NECK = 1.2  # the height in head space where the neck is cut level, above the mesh's ragged end
 Rasteriser = Callable[[Tensor, Tensor, tuple[int, int]], Fragments]
 
 
@@ -37,8 +38,9 @@ def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser
         vertices[:, 2:] / params.scale,
         head.above_jaw()[:, None],
     ]
+    values.append(head.mesh.mean[:, 1:2])
     fragments = draw(vertices, head.triangles, frame, rasteriser)
-    normals, depth, skull = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0].split(
-        [3, 1, 1]
-    )
-    return Surface(F.normalize(normals, dim=0), depth, skull, fragments.mask[0])
+    layers = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0]
+    mask = fragments.mask[0] * (layers[5:] < NECK)
+    normals, depth, skull = (layers[:5] * mask).split([3, 1, 1])
+    return Surface(F.normalize(normals, dim=0), depth, skull, mask)

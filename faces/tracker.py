@@ -16,9 +16,9 @@ from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
 Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
 
-MIN_DETECTION = 0.35
-# The presence that each pass of the mesh must reach. A settled face scores 0.999; a cat or a clock up to 0.99.
-PRESENCE = (0.02, 0.6, 0.995)
+Proposal = tuple[float, Frame]  # a detector's score, and the frame to give the mesh
+NEAR_SCORE, FAR_SCORE, SURE = 0.68, 0.4, 0.85  # below 0.68 the near detector also finds cats and clocks
+PRESENCE = (0.02, 0.6, 0.995)  # what each pass of the mesh must reach; a settled face scores 0.999
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
 SETTLED = 0.03
 BIAS = 0.07  # in cells: half the disagreement between a picture and its mirror image
@@ -56,10 +56,10 @@ def track(picture: Tensor, tracker: Tracker) -> list[Face]:
     height, width = picture.shape[-2:]
     whole = Frame((width / 2, height / 2), max(height, width) / 192, 0.0, 192, 192)
     view = crop(picture, whole, padding="zeros") * 2 - 1
-    proposals = _detect(
-        resize(view, (128, 128)), whole.resized(128), tracker.near_detector, ((16, 2), (8, 6))
-    )
-    proposals += _detect(view, whole, tracker.far_detector, ((48, 1),))
+    proposals = _propose(view, whole, tracker)
+    # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
+    if max((score for score, _ in proposals), default=0) < SURE:
+        proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
     faces: list[Face] = []
     for _, frame in sorted(proposals, key=lambda proposal: -proposal[0]):
         if not _taken(torch.tensor(frame.centre), faces):
@@ -73,20 +73,29 @@ def _taken(centre: Tensor, faces: list[Face]) -> bool:
     return any((centre - face.centre).norm() < 0.8 * face.radius for face in faces)
 
 
+def _propose(view: Tensor, frame: Frame, tracker: Tracker) -> list[Proposal]:
+    near = _detect(
+        resize(view, (128, 128)), frame.resized(128), tracker.near_detector, ((16, 2), (8, 6)), NEAR_SCORE
+    )
+    return near + _detect(view, frame, tracker.far_detector, ((48, 1),), FAR_SCORE)
+
+
 def _detect(
-    picture: Tensor, view: Frame, detector: Model, layers: tuple[tuple[int, int], ...]
-) -> list[tuple[float, Frame]]:
-    """BlazeFace proposals as (score, frame for the mesh). `layers` holds (cells across, anchors per cell)."""
+    picture: Tensor, view: Frame, detector: Model, layers: tuple[tuple[int, int], ...], least: float
+) -> list[Proposal]:
+    """BlazeFace's output, decoded. `layers` holds (cells across, anchors per cell)."""
     boxes, logits = detector(picture)
     anchors = torch.cat(
         [pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) * view.width / n for n, each in layers]
     )
     scores = logits.sigmoid()
-    keep = scores > MIN_DETECTION
+    keep = scores > least
     proposals = []
     for score, box, anchor in zip(scores[keep], boxes.view(-1, 8, 2)[keep], anchors[keep], strict=True):
         centre, side = view.to_picture(box[0] + anchor), 1.5 * float(box[1].max()) * view.step
-        proposals.append((float(score), Frame.square(centre, side, slant(box[2], box[3]), CELLS)))
+        proposals.append(
+            (float(score), Frame.square(centre, side, view.angle + slant(box[2], box[3]), CELLS))
+        )
     return proposals
 
 

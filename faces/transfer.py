@@ -32,6 +32,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]
     }
     residual = (reference.residual - own.residual) * torch.tensor([1, 1, 0.25])  # depth is mostly noise
+    reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
     alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
     if "expression" in taken:  # creases count as expression only as far as the smiles differ
         apart = min(abs(smile_of(change["expression"])) / 0.4, 1.0)
@@ -41,10 +42,10 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     elif "shape" in taken:
         slight = _at_rest(reference.expression) - _at_rest(own.expression)
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
-        change["residual"] = _without_gap(residual + resting) + _profile(subject, reference)
+        motion = _without_gap(residual + resting) + _profile(subject, reference)
+        change["residual"] = motion - _lost_smile(subject, reshaped + motion)
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
-        reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
         change["residual"] = torch.lerp(
             LIPS * residual, residual + reshaped + _profile(subject, reference), alike * _muzzle(subject)
         )
@@ -65,6 +66,14 @@ def _profile(subject: Subject, reference: HeadParams) -> Tensor:
     )
     depth = subject.head.landmarks.mean[:, 2:]
     return (theirs - own) * (depth - depth[OVAL].mean()) * torch.tensor([0.0, 1.0, 0.0])
+
+
+def _lost_smile(subject: Subject, motion: Tensor) -> Tensor:
+    """The part of a change of shape that would undo a plain smile, as a stern source's mouth does."""
+    smile = torch.tensordot(units(mouthSmile=1), subject.head.landmarks.expression, 1)
+    on_lips = (LIPS * (smile - smile[LOWER_LIP_INNER].mean(0)))[:, :2]
+    share = ((motion[:, :2] * on_lips).sum() / (smile[:, :2] * on_lips).sum()).clamp(max=0)
+    return share * smoothstep(torch.tensor(smile_of(subject.fitted.expression)), 0.4, 0.7) * smile
 
 
 def _muzzle(subject: Subject) -> Tensor:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 from ..core.controls import Controls, choice, number
+from ..core.errors import FacewrightError
 from ..editing.canvas import Canvas
 from ..faces.controls import Transfer
-from ..faces.portrait import Portrait
+from ..faces.portrait import Portrait, Subject
 from ..faces.transfer import transfer
 from .texture import wear_texture
+
+MAX_YAW = 50  # degrees
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class Identity(Controls):
 def transfer_identity(source: Portrait, target: Portrait, asked: Identity) -> Portrait:
     """Texture goes into the picture at once. Structure is an edit of shape, which Warp Photo draws."""
     donor = source.main
+    if asked.mode != "self":
+        _check_facing("source", donor)
+        for subject in target.subjects:
+            _check_facing("target", subject)
     if asked.mode in ("full", "texture") and asked.texture:
         canvas = Canvas(target.picture)
         for subject in target.subjects:
@@ -33,3 +40,11 @@ def transfer_identity(source: Portrait, target: Portrait, asked: Identity) -> Po
             lambda subject: transfer(subject, donor.edited, Transfer("shape", asked.structure))
         )
     return target
+
+
+def _check_facing(name: str, subject: Subject) -> None:
+    if (yaw := abs(float(subject.fitted.angles[0].rad2deg()))) > MAX_YAW:
+        raise FacewrightError(
+            f"A face in the {name} is turned {yaw:.0f} degrees, and a swap needs both eyes in view. "
+            f"Use a photo turned less than {MAX_YAW}."
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..renderers.colour import luminance
+from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
 from ..renderers.poisson import membrane
 from ..renderers.resample import sample
@@ -63,9 +63,9 @@ def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
     shaven = 1 - 0.9 * overlay.beard * smoothstep(blur(odd, 0.05 * span).norm(dim=0), 0.15, 0.4)
     broad = _limited(blur_within(ratio, plain * shaven, 0.22 * span), 2.0, 0.06)
     uneven = luminance(ratio - broad)
-    light = broad + (uneven - sample(uneven, overlay.mirror)) / 2
+    light = broad + 0.7 * ((uneven - sample(uneven, overlay.mirror)) / 1.4).tanh()
     rim = membrane(_limited(ratio - light, 0.5, 0.12) * shaven.sqrt(), blur(area, 0.02 * span) > 0.7)
-    return (light + rim * smoothstep(blur(area, 0.15 * span), 1.0, 0.7)).exp()
+    return on_skin((light + rim * smoothstep(blur(area, 0.15 * span), 1.0, 0.7)).exp(), skin.clamp(min=0))
 
 
 def _limited(change: Tensor, brightness: float, tint: float) -> Tensor:

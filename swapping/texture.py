@@ -19,14 +19,15 @@ from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from .matching import TOE, Overlay, match_contrast, match_grain, match_light
 from .projection import project
-from .tone import colourful, met, recolour_irises, recolour_skin, skin_colour, toning
+from .tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 
 CELLS_PER_SPAN = 56
 
 
 def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
     own, theirs = skin_colour(canvas.colour, subject), skin_colour(source, donor)
-    goal, in_colour = met(own, theirs, amount), colourful(own) * colourful(theirs)
+    dimming = exposure(canvas.colour, subject) / exposure(source, donor)
+    goal, in_colour = met(own, dimming * theirs, amount), colourful(own) * colourful(theirs)
     recolour_skin(canvas, subject, own, goal)
     recolour_irises(canvas, subject, source, donor, amount * in_colour)
 

@@ -16,8 +16,8 @@ from ..renderers.outlines import polygon
 
 CELLS_PER_SPAN = 40
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
-# Skins differ in brightness and saturation, but little in hue. The rest of a difference is the photos' light.
-SHARE, SATURATION_LIMIT, HUE_LIMIT = 0.92, 0.5, 0.16
+# Skins differ only so far in saturation and hue. The rest of a difference is the photos' light.
+SATURATION_LIMIT, HUE_LIMIT = 0.55, 0.22
 
 
 def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
@@ -31,6 +31,15 @@ def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
     return mean_within(view, weight / (1 + (off / 0.3) ** 2)) + 0.005
 
 
+def exposure(picture: Tensor, subject: Subject) -> float:
+    """Below 1 for a dim photo. Dark skin is not dim light, so the eyes' whites and the scene must both say so."""
+    frame = names.face_frame(subject.face.landmarks, 1.6, 96)
+    eyes = luminance(crop(picture, frame))[region(subject.face.landmarks, frame, "eyes") > 0.5]
+    scene = luminance(picture[:, :: picture.shape[1] // 128 + 1, :: picture.shape[2] // 128 + 1])
+    whites = float(eyes.quantile(0.95)) if len(eyes) else 0.0
+    return min(max(whites / 0.5, float(scene.quantile(0.995)) / 0.7, 0.05), 1.0)
+
+
 def colourful(colour: Tensor) -> float:
     """0 for the skin of a black-and-white photo, else 1."""
     return float(smoothstep(1 - colour.min() / colour.max(), 0.02, 0.07))
@@ -38,7 +47,7 @@ def colourful(colour: Tensor) -> float:
 
 def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
     """The colour that skin of `wanted` would have in the photo of skin of `own`."""
-    brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** (SHARE * amount)
+    brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** amount
     was, goal = _tint(own).squeeze(), _tint(wanted).squeeze()
     change = (goal / was).log() * colourful(own) * colourful(wanted)
     saturation, hue = (
@@ -51,9 +60,10 @@ def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
 
 
 def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
-    """The gain that turns skin of colour `own` to `goal`. Highlights and grey beards take no tint."""
+    """The gain that turns skin of colour `own` to `goal`. Greys never lose a tint that they lack."""
     tint, new_tint, hue = ((c + 1e-3) / (luminance(c) + 1e-3) - 1 for c in (own, goal, picture))
-    skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(0, 1.2)
+    least = 0.7 if new_tint.norm() > tint.norm() else 0.0
+    skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(least, 1.2 - 0.2 * least)
     # Pigment colours the light that enters the skin, not the shine on top of it.
     diffuse = (1.1 * luminance(own) / (luminance(picture) + 1e-3)).clamp(max=1)
     change = luminance(goal) / luminance(own) - 1
@@ -66,9 +76,9 @@ def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -
     view, span = crop(canvas.colour, frame), subject.fitted.scale / frame.step
     whites = region(subject.face.landmarks, frame, "eyes", "mouth_inside")
     gain = torch.lerp(toning(view, own, goal), (luminance(goal) / luminance(own)) ** 0.4, whites)
-    canvas.shade_within(
-        frame, 1 + (gain - 1) * fade, bare_skin(subject, frame, view, own), 0.03 * span, (0.1, 0.85)
-    )
+    # A pale rim at the hairline shows far more than hair darkened a little too far.
+    cut = (0.02, 0.5) if luminance(goal) < luminance(own) else (0.15, 0.85)
+    canvas.shade_within(frame, 1 + (gain - 1) * fade, bare_skin(subject, frame, view, own), 0.03 * span, cut)
 
 
 def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tensor:

@@ -79,3 +79,10 @@ def test_the_input_without_a_face_is_named(astronaut):
 def test_a_mistake_gets_its_remedy(astronaut, arguments, words):
     with pytest.raises(facewright.FacewrightError, match=words):
         facewright.edit(**{"image": astronaut, **arguments})
+
+
+def test_numpy_numbers_are_numbers(astronaut):
+    given = facewright.edit(
+        astronaut, light_azimuth=np.int64(40), light_softness=np.float64(0.5), faces=[np.int64(0)]
+    )
+    assert same(given, facewright.edit(astronaut, light_azimuth=40, light_softness=0.5))

@@ -15,7 +15,7 @@ from facewright.faces.head import TRAITS, smile_of
 from facewright.faces.lips import lip_gap
 from facewright.faces.regions import region
 from facewright.renderers.colour import luminance
-from facewright.renderers.filters import mean_within
+from facewright.renderers.filters import grow, mean_within
 from facewright.renderers.frames import Box, Frame
 from facewright.swapping.identity import Identity, transfer_identity
 from facewright.swapping.tone import skin_colour
@@ -108,7 +108,7 @@ def test_a_wink_shuts_the_eye_on_the_right_only(woman, look):
 @pytest.mark.parametrize("degrees", [-20, 20])
 def test_gaze_moves_the_irises(woman, degrees):
     frame, points = whole(woman.picture), woman.main.face.landmarks
-    eyes, x = region(points, frame, "eyes"), frame.grid()[None, ..., 0]
+    eyes, x = grow(region(points, frame, "eyes"), -4), frame.grid()[None, ..., 0]
     before, after = (
         mean_within(x, eyes * (luminance(p) < 0.25))
         for p in (woman.picture, edited(woman, gaze_x=degrees).picture)
@@ -169,7 +169,7 @@ def test_turns_that_add_up_too_far_are_refused(woman):
 
 
 def test_structure_changes_shape_and_texture_changes_colour(woman, smiling, look):
-    darker = replace(smiling, picture=0.6 * smiling.picture)
+    darker = replace(smiling, picture=smiling.picture**2.5)
 
     def gaps(picture):
         seen, source = look(picture).main, darker.main
@@ -201,3 +201,14 @@ def test_a_grey_photo_stays_grey(woman, smiling):
     grey = replace(woman, picture=luminance(woman.picture).repeat(3, 1, 1))
     for picture in (swapped(smiling, grey), edited(grey, smile=1, wink=1).picture):
         assert (picture.amax(0) - picture.amin(0)).max() < 2 / 255
+
+
+def test_a_dim_source_does_not_darken_the_target(woman, smiling):
+    dim = replace(smiling, picture=0.3 * smiling.picture)
+    assert skin_colour(swapped(dim, woman, mode="texture"), woman.main).mean() > 0.45
+
+
+def test_a_profile_is_refused_as_a_source(woman):
+    turned = replace(woman.main, fitted=replace(woman.main.fitted, angles=torch.tensor([1.1, 0, 0])))
+    with pytest.raises(FacewrightError, match="source is turned 63 degrees"):
+        swapped(replace(woman, subjects=(turned,)), woman)

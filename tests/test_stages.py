@@ -116,3 +116,9 @@ def test_a_crop_is_upright_and_pastes_back_at_any_size(models, astronaut, look):
         blackened[:, 400:], picture[:, 400:]
     )
     assert torch.equal(paste_faces([0 * face], placement, Pasting(), [torch.zeros(1, 64, 64)]), picture)
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_face_on_its_side_or_head_is_found_that_way_up(woman, look, quarters):
+    roll = look(woman.picture.rot90(quarters, (2, 1))).main.fitted.angles[2] - woman.main.fitted.angles[2]
+    assert (roll - quarters * torch.pi / 2).cos() > 0.99

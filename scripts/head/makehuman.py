@@ -20,7 +20,7 @@ TRAIT_TARGETS = {
     "face_width": {"cheek/?-cheek-bones": 0.35, "head/head-fat": 0.3, "chin/chin-bones": 0.25},
     "jaw": {"chin/chin-bones": 0.9, "chin/chin-width": 0.5},
     "chin": {"chin/chin-height": 0.8, "chin/chin-prominent": 0.3},
-    "cheeks": {"cheek/?-cheek-volume": 1.0, "cheek/?-cheek-inner": 0.5},
+    "cheeks": {"cheek/?-cheek-volume": 0.7, "cheek/?-cheek-inner": 0.5},
     "nose": {"nose/nose-scale-horiz": 0.8, "nose/nose-scale-vert": 0.4, "nose/nose-scale-depth": 0.4},
     "eyes": {"eyes/?-eye-scale": 1.0},
     "lips": {"mouth/mouth-upperlip-height": 0.7, "mouth/mouth-lowerlip-height": 0.7},
