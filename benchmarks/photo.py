@@ -118,9 +118,7 @@ def main() -> None:
     in_python(sized((6000, 4000), 4), "24 MP")
     with tempfile.TemporaryDirectory() as base:
         through_files(pictures[:9], Path(base))
-    print(
-        f"\nPeak memory beyond the libraries: {grown:.0f} MB at 1024 px, {peak_megabytes() - before:.0f} MB at 24 MP."
-    )
+    print(f"\nPeak memory grew {grown:.0f} MB at 1024 px, and {peak_megabytes() - before:.0f} MB at 24 MP.")
 
 
 if __name__ == "__main__":

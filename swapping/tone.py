@@ -32,7 +32,7 @@ def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
 
 
 def exposure(picture: Tensor, subject: Subject) -> float:
-    """Below 1 for a dim photo. Dark skin is not dim light, so the eyes' whites and the scene must both say so."""
+    """Below 1 for a dim photo. Dark skin is not dim light, so eyes and scene must both say so."""
     frame = names.face_frame(subject.face.landmarks, 1.6, 96)
     eyes = luminance(crop(picture, frame))[region(subject.face.landmarks, frame, "eyes") > 0.5]
     scene = luminance(picture[:, :: picture.shape[1] // 128 + 1, :: picture.shape[2] // 128 + 1])
@@ -68,7 +68,10 @@ def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
     diffuse = (1.1 * luminance(own) / (luminance(picture) + 1e-3)).clamp(max=1)
     change = luminance(goal) / luminance(own) - 1
     brightness = 1 + change * diffuse ** (1.5 if change > 0 else 0.3)
-    return brightness * (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
+    tinting = (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
+    # Dark skin mirrors the sky and the room, where paler skin shows its own colour.
+    drowned = 0.8 * (change / (1 + change)).clamp(min=0)
+    return brightness * tinting ** (1 - drowned) * ((1 + new_tint) / (1 + hue).clamp(min=0.2)) ** drowned
 
 
 def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -> None:

@@ -108,7 +108,8 @@ def test_a_wink_shuts_the_eye_on_the_right_only(woman, look):
 @pytest.mark.parametrize("degrees", [-20, 20])
 def test_gaze_moves_the_irises(woman, degrees):
     frame, points = whole(woman.picture), woman.main.face.landmarks
-    eyes, x = grow(region(points, frame, "eyes"), -4), frame.grid()[None, ..., 0]
+    eyes, x = grow(region(points, frame, "eyes"), -2), frame.grid()[None, ..., 0]
+    eyes = eyes * (x < points[1, 0])
     before, after = (
         mean_within(x, eyes * (luminance(p) < 0.25))
         for p in (woman.picture, edited(woman, gaze_x=degrees).picture)
