@@ -15,7 +15,7 @@ from .turn import turn
 @dataclass(frozen=True, eq=False)
 class Warped:
     picture: Tensor
-    unseen: Tensor  # [1, H, W]: pixels that were painted, stretched far, or read from beyond the edge
+    unseen: Tensor  # [1, H, W]: pixels that were painted, or stretched far by a turn
 
 
 def warp_photo(portrait: Portrait) -> Warped:

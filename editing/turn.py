@@ -13,7 +13,7 @@ from ..renderers.filters import blur, grow, smoothstep
 from ..renderers.frames import Box, Frame, uncrop
 from ..renderers.poisson import membrane
 from ..renderers.warp import invert, squeeze
-from .canvas import Canvas
+from .canvas import STILL, Canvas
 
 CELLS_PER_SPAN = 22
 RELIEF = 1.1  # makes up for the depth that smoothing takes from nose and brow
@@ -39,14 +39,11 @@ def turn(canvas: Canvas, subject: Subject) -> None:
         + change[:, 2, None, None] * depth
     )
     flow = blur(invert(motion * CELLS_PER_SPAN, depth), 0.6)
-    moving = flow.abs().amax(0) * frame.step > 0.02
-    box = Box.around(frame.grid()[moving], canvas.picture, frame.step) if moving.any() else None
-    if box:
+    moving = flow.abs().amax(0) * frame.step > STILL
+    if moving.any():
+        box = Box.around(frame.grid()[moving], canvas.picture, frame.step)
         canvas.move(box, uncrop(flow * frame.step, frame, box))
-        read = frame.grid() + flow.permute(1, 2, 0) * frame.step
-        size = torch.tensor(canvas.picture.shape[:0:-1])
-        outside = smoothstep(torch.maximum(-read, read - size).amax(-1), -frame.step, 0.0) * moving
-        canvas.invent(frame, torch.maximum(smoothstep(squeeze(flow), 0.75, 0.55), outside))
+        canvas.invent(frame, smoothstep(squeeze(flow), 0.75, 0.55))
 
 
 def _check(old: HeadParams, new: HeadParams) -> None:

@@ -42,7 +42,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     elif "shape" in taken:
         slight = _at_rest(reference.expression) - _at_rest(own.expression)
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
-        motion = _without_gap(residual + resting) + _profile(subject, reference)
+        motion = _without_gap(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
         change["residual"] = motion - _lost_smile(subject, reshaped + motion)
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
@@ -74,6 +74,14 @@ def _lost_smile(subject: Subject, motion: Tensor) -> Tensor:
     on_lips = (LIPS * (smile - smile[LOWER_LIP_INNER].mean(0)))[:, :2]
     share = ((motion[:, :2] * on_lips).sum() / (smile[:, :2] * on_lips).sum()).clamp(max=0)
     return share * smoothstep(torch.tensor(smile_of(subject.fitted.expression)), 0.4, 0.7) * smile
+
+
+def _trusted(motion: Tensor, subject: Subject, reference: HeadParams) -> Tensor:
+    """A turned face is tracked with a lean of its own, so then only half of the symmetric part is shape."""
+    turned = smoothstep(
+        torch.maximum(subject.fitted.angles[0].abs(), reference.angles[0].abs()).rad2deg(), 8, 22
+    )
+    return motion.lerp((motion + motion[subject.head.twins()] * torch.tensor([-1, 1, 1])) / 4, turned)
 
 
 def _muzzle(subject: Subject) -> Tensor:

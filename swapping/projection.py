@@ -9,50 +9,55 @@ from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
 from ..faces.lips import SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
-from ..faces.regions import whole_face
-from ..renderers.filters import grow, resize, smoothstep
-from ..renderers.frames import Box, Frame, crop
+from ..faces.regions import region, whole_face
+from ..renderers.filters import blur, grow, resize, smoothstep
+from ..renderers.frames import Box, Frame, crop, pixel_grid
 from ..renderers.outlines import curve
 from ..renderers.resample import read
+from ..renderers.warp import squeeze
 
 
 def project(
     source: Tensor, donor: Subject, subject: Subject, box: Box, coarse: Frame
 ) -> tuple[Tensor, Tensor]:
     """The donor's face on the subject's, in `box`; and on `coarse`, where that is bare skin."""
-    new, old, twins = (
-        subject.face.landmarks[: names.MESH_POINTS],
-        _within_skin(donor, subject),
-        subject.head.twins(),
-    )
-    window = Box.around(old, source, 0.35 * donor.fitted.scale)
-    frame = Frame.covering(window, max(donor.fitted.scale / subject.fitted.scale, 1))
-    view, bare_frame = crop(source, frame, "bicubic"), frame.resized(128)
-    span = donor.fitted.scale / bare_frame.step
-    bare = donor.parts.mask(bare_frame, "skin") * whole_face(donor.face.landmarks, bare_frame, 0.35)
-    bare = grow(smoothstep(bare, 0.4, 0.9), -0.015 * span)
-    bare = bare * (1 - grow(donor.parts.mask(bare_frame, "hair", "wear"), 0.04 * span))  # nor their shadows
+    new, twins = subject.face.landmarks[: names.MESH_POINTS], subject.head.twins()
+    old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
+    frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
+    view, small = crop(source, frame, "bicubic"), frame.resized(128)
+    bare = _bare(donor, small)
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
         places = face_flow(frame.from_picture(landmarks), new, box)
         for plane, line in zip(places, box.lines(), strict=True):
             plane += line
-        rough = resize(places, (coarse.height, coarse.width)) * (frame.step / bare_frame.step)
-        return read(view, places[0], places[1], "bicubic").clamp_(0, 1), read(
-            bare, rough[0], rough[1], padding="zeros"
+        rough = resize(places, (coarse.height, coarse.width)) * frame.step
+        # Skin that the source saw edge on would be drawn out into streaks.
+        motion = rough / (shrink * coarse.step) - pixel_grid(coarse.height, coarse.width).movedim(-1, 0)
+        streaked = smoothstep(blur(squeeze(motion).abs(), 2.5), 0.45, 0.25)
+        outer = 1 - grow(
+            region(new, coarse, "eyes", "nose", "mouth"), 0.12 * subject.fitted.scale / coarse.step
         )
+        usable = read(bare, rough[0] / small.step, rough[1] / small.step, padding="zeros")
+        return read(view, places[0], places[1], "bicubic").clamp_(0, 1), usable * (1 - streaked * outer)
 
     yaw, target_yaw = (math.degrees(each.fitted.angles[0]) for each in (donor, subject))
-    if abs(yaw + target_yaw) + 20 < abs(
-        yaw - target_yaw
-    ):  # facing opposite ways, the mirror image fits better
-        old, yaw = old[twins], -yaw
+    if abs(yaw + target_yaw) + 20 < abs(yaw - target_yaw):
+        old, yaw = old[twins], -yaw  # they face opposite ways, so the mirror image fits better
     skin, usable = carried(old)
     borrowed = _hidden_side(new, yaw, target_yaw, coarse)
     if borrowed.any():
         other_skin, other_usable = carried(old[twins])
         skin, usable = skin.lerp_(other_skin, resize(borrowed, box.size)), usable.lerp(other_usable, borrowed)
     return skin, usable
+
+
+def _bare(donor: Subject, frame: Frame) -> Tensor:
+    """The donor's face where no glasses, hair or clothes cover it, nor their shadows."""
+    span = donor.fitted.scale / frame.step
+    skin = donor.parts.mask(frame, "skin") * whole_face(donor.face.landmarks, frame, 0.35)
+    shaded = grow(donor.parts.mask(frame, "hair", "wear"), 0.04 * span)
+    return grow(smoothstep(skin, 0.4, 0.9), -0.015 * span) * (1 - shaded)
 
 
 def _within_skin(donor: Subject, subject: Subject) -> Tensor:

@@ -15,7 +15,7 @@ from facewright.faces.head import TRAITS, smile_of
 from facewright.faces.lips import lip_gap
 from facewright.faces.regions import region
 from facewright.renderers.colour import luminance
-from facewright.renderers.filters import grow, mean_within
+from facewright.renderers.filters import blur, grow, mean_within
 from facewright.renderers.frames import Box, Frame
 from facewright.swapping.identity import Identity, transfer_identity
 from facewright.swapping.tone import skin_colour
@@ -108,14 +108,15 @@ def test_a_wink_shuts_the_eye_on_the_right_only(woman, look):
 @pytest.mark.parametrize("degrees", [-20, 20])
 def test_gaze_moves_the_irises(woman, degrees):
     frame, points = whole(woman.picture), woman.main.face.landmarks
-    eyes, x = grow(region(points, frame, "eyes"), -2), frame.grid()[None, ..., 0]
-    eyes = eyes * (x < points[1, 0])
-    before, after = (
-        mean_within(x, eyes * (luminance(p) < 0.25))
-        for p in (woman.picture, edited(woman, gaze_x=degrees).picture)
+    band = grow(region(points, frame, "eyes"), -5) * (frame.grid()[..., 0] < points[1, 0])
+
+    def pupil(picture):
+        return int((blur(luminance(picture), 5) + 1 - band).argmin()) % picture.shape[-1]
+
+    moved = pupil(edited(woman, gaze_x=degrees).picture) - pupil(woman.picture)
+    assert moved == pytest.approx(
+        EYEBALL_RADIUS * woman.main.fitted.scale * math.sin(math.radians(degrees)), abs=4
     )
-    turn = EYEBALL_RADIUS * woman.main.fitted.scale * math.sin(math.radians(degrees))
-    assert float(after - before) == pytest.approx(turn, rel=0.5)
 
 
 @pytest.mark.parametrize(
