@@ -64,7 +64,7 @@ def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tens
     down = offset @ rotation(params.angles)[:2, 1]
     near = smoothstep(offset.norm(dim=-1), 2.0, 1.7) * smoothstep(down, 0.7, 0.1)
     head = torch.maximum(torch.maximum(face, seen.skull), subject.parts.person(frame) * near) > 0.5
-    distance = torch.from_numpy(distance_transform_edt(~head[0].numpy())).float()[None] / span
+    distance = _distance_to(head)
     held = smoothstep(distance, margin, 0.0)
 
     # The hollows of the mouth and eyes are spanned, or they would tear teeth and glasses.
@@ -75,4 +75,11 @@ def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tens
     # Steep sides would stretch into smears, so the slope there is spread over hair and ears.
     core = grow(face, -0.16 * span)
     depth = torch.lerp(blur(depth, 0.14 * span), blur(depth, 0.04 * span), core)
-    return RELIEF * depth * smoothstep(distance, margin, 0.4 * margin), held
+    # A turning skull keeps its outline, so away from the face the depth ends there.
+    outline = smoothstep(_distance_to(~head), 0.4, -0.1) * smoothstep(_distance_to(face > 0.5), 0.1, 0.5)
+    return RELIEF * depth * (1 - blur(outline, 2)) * smoothstep(distance, margin, 0.4 * margin), held
+
+
+def _distance_to(mask: Tensor) -> Tensor:
+    """In eye spans."""
+    return torch.from_numpy(distance_transform_edt(~mask.numpy())).float() / CELLS_PER_SPAN
