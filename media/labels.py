@@ -1,7 +1,7 @@
 """The label that marks a saved picture as altered."""
 
 # IPTC's "Edited using Generative AI". Its milder `algorithmicallyEnhanced` promises that the main content
-# is unchanged, which a new expression or identity breaks, and trained networks do paint some pixels.
+# is unchanged, which a new expression or identity breaks.
 DIGITAL_SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
 
 XMP = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import write_workflows
-from comfyui_host import PACK, Refused, inputs_of, serve, to_prompt, widget_defaults
+from comfyui_host import PACK, ROOT, Refused, inputs_of, serve, to_prompt, widget_defaults
 from PIL import Image
 
 import facewright
@@ -378,3 +378,10 @@ def test_offline_with_the_users_own_settings(tmp_path, pictures, tracker_files):
     assert np.abs(turned - np.asarray(facewright.edit(pictures["hopper"], yaw=10))).mean() < 0.5
     assert not (base / "models" / "facewright").exists()
     assert [list(Image.open(path).text) for path in (base / "output").glob("*.png")] == [[PNG_XMP_KEY]] * 2
+
+
+def test_stored_workflows_keep_their_widget_order(server):
+    stored = json.loads((ROOT / "tests" / "data" / "widgets-v1.json").read_text())
+    assert stored
+    for node, names in stored.items():
+        assert list(widget_defaults(server.nodes[node]))[: len(names)] == names
