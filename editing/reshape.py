@@ -32,9 +32,10 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     reach = 0.24 + 2.3 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
     _fold(canvas, subject, old)
-    inside = keep_mouth(canvas, new)
+    # A change of shape alone takes the teeth along.
+    inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
     canvas.move(box, face_flow(old, new, box, reach))
-    if not torch.equal(expression, fitted.expression):  # a change of shape alone takes the teeth along
+    if inside is not None:
         fill_mouth(canvas, inside, old, new, subject, params)
 
 

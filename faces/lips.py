@@ -70,3 +70,11 @@ def into_flesh(landmarks: Tensor, depth: float) -> Tensor:
     moved[UPPER_LIP_INNER, :2] -= step
     moved[LOWER_LIP_INNER, :2] += step
     return moved
+
+
+def sealed(points: Tensor) -> Tensor:
+    """Both inner lips made one, so that these `[..., N, 3]` points or motions leave a shut mouth shut."""
+    middle = (points[..., UPPER_LIP_INNER, :] + points[..., LOWER_LIP_INNER, :]) / 2
+    points = points.clone()
+    points[..., UPPER_LIP_INNER, :] = points[..., LOWER_LIP_INNER, :] = middle
+    return points

@@ -14,7 +14,8 @@ from ..renderers.filters import smoothstep
 from .controls import Transfer
 from .edits import LIPS, OPENERS
 from .head import HeadParams, smile_of, units
-from .landmarks import LOWER_LIP_INNER, OVAL, UPPER_LIP_INNER
+from .landmarks import LOWER_LIP_INNER, OVAL
+from .lips import sealed
 from .portrait import Subject
 
 FIELDS = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
@@ -42,7 +43,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     elif "shape" in taken:
         slight = _at_rest(reference.expression) - _at_rest(own.expression)
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
-        motion = _without_gap(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
+        motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
         change["residual"] = motion - _lost_smile(subject, reshaped + motion)
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
@@ -88,11 +89,3 @@ def _muzzle(subject: Subject) -> Tensor:
     """`[468, 1]`: 1 about the mouth, fading to 0 at the eyes."""
     points = subject.head.landmarks.mean[:, :2]
     return smoothstep((points - points[LOWER_LIP_INNER].mean(0)).norm(dim=1, keepdim=True), 0.8, 0.45)
-
-
-def _without_gap(motion: Tensor) -> Tensor:
-    motion = motion.clone()
-    motion[UPPER_LIP_INNER] = motion[LOWER_LIP_INNER] = (
-        motion[UPPER_LIP_INNER] + motion[LOWER_LIP_INNER]
-    ) / 2
-    return motion

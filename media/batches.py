@@ -32,10 +32,6 @@ def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
     return list(pictures.expand(-1, max(pictures.shape[1], 3), -1, -1))
 
 
-def to_batch(pictures: Sequence[Tensor]) -> Tensor:
-    return torch.stack([picture.permute(1, 2, 0) for picture in pictures])
-
-
 def paired(first: Sequence[A], second: Sequence[B], first_name: str, second_name: str) -> list[tuple[A, B]]:
     """Item by item; a single item on either side goes with every item of the other."""
     if len(first) != len(second) and 1 not in (len(first), len(second)):

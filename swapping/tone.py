@@ -61,7 +61,7 @@ def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
 
 def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
     """The gain that turns skin of colour `own` to `goal`. Greys never lose a tint that they lack."""
-    tint, new_tint, hue = ((c + 1e-3) / (luminance(c) + 1e-3) - 1 for c in (own, goal, picture))
+    tint, new_tint, hue = map(_chroma, (own, goal, picture))
     least = 0.7 if new_tint.norm() > tint.norm() else 0.0
     skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(least, 1.2 - 0.2 * least)
     # Pigment colours the light that enters the skin, not the shine on top of it.
@@ -103,9 +103,14 @@ def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tens
     return torch.maximum(skin, grow(torch.from_numpy(binary_fill_holes(spread))[None].float(), 0.035 * span))
 
 
+def _chroma(colour: Tensor) -> Tensor:
+    """Each channel against the brightness; 0 for a grey."""
+    return (colour + 1e-3) / (luminance(colour) + 1e-3) - 1
+
+
 def _tint(colour: Tensor) -> Tensor:
     """Complex: its length is the saturation and its angle the hue."""
-    red, _, blue = (colour + 1e-3) / (luminance(colour) + 1e-3) - 1
+    red, _, blue = _chroma(colour)
     return torch.complex(red + 1e-6, blue)
 
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from facewright.faces import landmarks as names
 from facewright.faces.fit import fit_head, rigid_motions, similarity
 from facewright.faces.head import PARTING, TRAITS, UNITS, Head, Morphable, smile_of, units
+from facewright.faces.lips import sealed
 from facewright.renderers.filters import smoothstep
 
 STILL = [10, 151, 9, 8, 168, 6, 197, 33, 133, 362, 263, 127, 356, 162, 389, 21, 251, 234, 454, 67, 297]
-UPPER, LOWER = names.UPPER_LIP_INNER, names.LOWER_LIP_INNER
 
 
 def smile_and_gap(tracked: Tensor, head: Head) -> tuple[Tensor, Tensor]:
@@ -34,7 +34,7 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
     usual = features[:, 2] < 1.3
     solved = torch.linalg.lstsq(features[usual], local[usual].flatten(1)).solution.view(3, -1, 3)
     rest, smile, parting = _symmetric(solved)
-    head = _with_mean(head, _sealed(rest))
+    head = _with_mean(head, sealed(rest))
     x, y, _ = head.landmarks(torch.zeros(len(head.landmarks.shape)), PARTED).T
     lower = smoothstep(y - y[[61, 291]].mean(), -0.02 - 0.3 * (x.abs() - 0.25).clamp(min=0), 0.02 + x**2)[
         :, None
@@ -44,7 +44,7 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
     parting[:, 2] = 0
     left = smoothstep(x, -0.15, 0.15)[:, None]
     learnt = {
-        "mouthSmile": _sealed(smile),
+        "mouthSmile": sealed(smile),
         "mouthUpperUp": parting * (1 - lower),
         "mouthLowerDown": parting * lower,
     }
@@ -58,7 +58,7 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
             marks[unit] = share * motion
     for brow in names.BROWS:  # a brow moves as one, where the modelled units would thicken it
         marks[:, brow[:4:-1]] = marks[:, brow[:5]] = (marks[:, brow[:4:-1]] + marks[:, brow[:5]]) / 2
-    landmarks = Morphable(head.landmarks.mean, _sealed(head.landmarks.shape), marks)
+    landmarks = Morphable(head.landmarks.mean, sealed(head.landmarks.shape), marks)
     return _in_place(replace(head, mesh=replace(head.mesh, expression=mesh), landmarks=landmarks))
 
 
@@ -74,13 +74,6 @@ def _in_place(head: Head) -> Head:
     mesh[fitted] -= torch.tensordot(amounts, rigid_motions(head.mesh.mean), 1)
     marks[fitted] -= torch.tensordot(amounts, rigid_motions(head.landmarks.mean), 1)
     return replace(head, mesh=replace(head.mesh, shape=mesh), landmarks=replace(head.landmarks, shape=marks))
-
-
-def _sealed(points: Tensor) -> Tensor:
-    """Both inner lips made one, so that these points or motions leave a shut mouth shut."""
-    points = points.clone()
-    points[..., UPPER, :] = points[..., LOWER, :] = (points[..., UPPER, :] + points[..., LOWER, :]) / 2
-    return points
 
 
 def _symmetric(solved: Tensor) -> Tensor:
