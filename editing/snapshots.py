@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 from ..core.controls import Controls, choice
-from ..faces.portrait import Portrait
-from ..faces.surface import surface
+from ..faces.head import rotation
+from ..faces.portrait import Portrait, Subject
+from ..faces.surface import Rasteriser, surface
 from ..renderers import pytorch3d_backend, rasteriser
 from ..renderers.colour import to_srgb
 from ..renderers.frames import Box, Frame, uncrop
@@ -33,15 +34,21 @@ class Snapshots:
     mask: Tensor  # [1, H, W]
 
 
+def draw_head(subject: Subject, frame: Frame, back_end: Rasteriser = rasteriser.rasterise) -> Tensor:
+    """`[8, H, W]`: the edited head's normals, shading, depth and mask, with the normals in the frame's axes."""
+    seen = surface(subject.head, subject.edited, frame, back_end)
+    upright = torch.tensordot(rotation(torch.tensor([0, 0, -frame.angle])), seen.normals, 1)
+    normals = (upright * torch.tensor([1, -1, -1])[:, None, None] + 1) / 2
+    shading = to_srgb(ALBEDO * shade(seen.normals, subject.edited.light))
+    return torch.cat([normals, shading, 0.45 - 0.4 * seen.depth, seen.mask]).clamp(0, 1) * seen.mask
+
+
 def render_snapshots(portrait: Portrait, asked: Rendering) -> Snapshots:
     sheet = torch.zeros(8, *portrait.picture.shape[-2:])
     for subject in sorted(portrait.subjects, key=lambda subject: subject.edited.scale):  # far to near
         box = Box.around(subject.edited.vertices(subject.head)[:, :2], sheet, 1)
         frame = Frame.covering(box, max(max(box.size) / MAX_SIDE, 1))
-        seen = surface(subject.head, subject.edited, frame, BACK_ENDS[asked.rasteriser])
-        normals = (seen.normals * torch.tensor([1, -1, -1])[:, None, None] + 1) / 2
-        shading = to_srgb(ALBEDO * shade(seen.normals, subject.edited.light))
-        layers = torch.cat([normals, shading, 0.45 - 0.4 * seen.depth, seen.mask]).clamp(0, 1) * seen.mask
+        layers = draw_head(subject, frame, BACK_ENDS[asked.rasteriser])
         if frame.step > 1:
             layers = uncrop(layers, frame, box, padding="border")
         box.of(sheet).mul_(1 - layers[-1:]).add_(layers)

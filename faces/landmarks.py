@@ -101,6 +101,17 @@ def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
     return Frame.square(centre, spans * eye_span(landmarks), slant(landmarks[33], landmarks[263]), size)
 
 
+def ffhq_frame(landmarks: Tensor, size: int, share: float = 1.0) -> Frame:
+    """The square of FFHQ's alignment, or a `share` of it that stands on the middle of its bottom edge."""
+    left, right = (landmarks[ring(eye.upper, eye.lower), :2].mean(0) for eye in EYES)
+    eyes, across = (left + right) / 2, right - left
+    down = landmarks[[61, 291], :2].mean(0) - eyes
+    angle = math.atan2(float(across[1] - down[0]), float(across[0] + down[1]))
+    side = float(max(4 * across.norm(), 3.6 * down.norm()))
+    lowered = (1 - share) / 2 * side * down.new_tensor([-math.sin(angle), math.cos(angle)])
+    return Frame.square(eyes + 0.1 * down + lowered, share * side, angle, size)
+
+
 def mouth_frame(landmarks: Tensor, span: float) -> Frame:
     """An upright window on the mouth, with `span` pixels to the eye span."""
     x, y = landmarks[[78, 308, 13, 14], :2].mean(0).tolist()

@@ -1,7 +1,6 @@
 """Pictures between files, Pillow and the engine's float `[C, H, W]` tensors."""
 
 import os
-import uuid
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.files import replacing
 from .labels import PNG_XMP_KEY, XMP
 
 MAX_PIXELS = 100_000_000
@@ -111,16 +111,11 @@ def write_picture(
     path = Path(path)
     kind = FORMATS[path.suffix.lower()]
     picture = _storable(picture, kind, path)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as partial:
             picture.save(
                 partial, kind, **_options(kind, text or {}, quality), **_profile(picture, picture.mode)
             )
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         remedy = "Choose another folder or format."

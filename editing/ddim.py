@@ -1,0 +1,70 @@
+"""Diff-AE's diffusion process, and DDIM (Song et al., 2021) along it in either direction."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from ..networks.diffae import Control, DiffAE
+
+T = 1000
+ALPHAS = (1 - torch.linspace(1e-4, 0.02, T, dtype=torch.float64)).cumprod(0)
+Denoiser = Callable[[Tensor, int], Tensor]
+"""From a sample and its timestep to the clean picture that it suggests."""
+
+
+def timesteps(steps: int) -> list[int]:
+    """Rising from 0. They are Diff-AE's own wherever its stride gives exactly that many."""
+    strided = list(range(0, T, math.ceil(T / steps)))
+    return strided if len(strided) == steps else [index * T // steps for index in range(steps)]
+
+
+def levels(t: Tensor) -> tuple[Tensor, Tensor]:
+    """The strengths of signal and of noise at `[B]` timesteps, each `[B, 1, 1, 1]`."""
+    alpha = ALPHAS[t.cpu()][:, None, None, None]
+    return alpha.sqrt().float().to(t.device), (1 - alpha).sqrt().float().to(t.device)
+
+
+def noised(clean: Tensor, noise: Tensor, t: Tensor) -> Tensor:
+    signal, spread = levels(t)
+    return signal * clean + spread * noise
+
+
+def target(clean: Tensor, noise: Tensor, t: Tensor, predicts: str) -> Tensor:
+    """What a network should answer for `noised(clean, noise, t)`."""
+    signal, spread = levels(t)
+    return noise if predicts == "noise" else signal * noise - spread * clean
+
+
+def denoise(network: DiffAE, x: Tensor, t: int, z: Tensor, control: Control | None = None) -> Tensor:
+    """The network works in the code's precision, and the process in float32."""
+    at = torch.full((len(x),), t, device=x.device)
+    answer, (signal, spread) = network(x.to(z.dtype), at, z, control).float(), levels(at)
+    return (
+        (x - spread * answer) / signal if network.config.predicts == "noise" else signal * x - spread * answer
+    )
+
+
+def step(x: Tensor, clean: Tensor, alpha: float, next_alpha: float) -> Tensor:
+    noise = (x - math.sqrt(alpha) * clean) / math.sqrt(1 - alpha)
+    return math.sqrt(next_alpha) * clean + math.sqrt(1 - next_alpha) * noise
+
+
+def walk(denoiser: Denoiser, x: Tensor, times: Sequence[int], end: float) -> Iterator[tuple[Tensor, Tensor]]:
+    """The sample after each of `times`, with the clean picture that led to it. `end` is the last alpha."""
+    alphas = [*ALPHAS[list(times)].tolist(), end]
+    for index, t in enumerate(times):
+        clean = denoiser(x, t).clamp(-1, 1)
+        x = step(x, clean, alphas[index], alphas[index + 1])
+        yield x, clean
+
+
+def decode(denoiser: Denoiser, x: Tensor, times: Sequence[int]) -> Iterator[tuple[Tensor, Tensor]]:
+    """From the sample at the last of the rising `times` to a picture."""
+    return walk(denoiser, x, times[::-1], 1.0)
+
+
+def invert(denoiser: Denoiser, picture: Tensor, times: Sequence[int]) -> Iterator[tuple[Tensor, Tensor]]:
+    """From a picture to the noise that decodes to it."""
+    return walk(denoiser, picture, times, 0.0)

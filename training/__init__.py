@@ -1,0 +1,1 @@
+"""Data preparation, one training loop, and the recipes that use it."""

@@ -1,0 +1,96 @@
+"""Equation 3: denoising given the code of a masked picture. It trains the backbone and Face-ControlNet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from torch import Generator, Tensor, nn
+
+from ..editing import ddim
+from ..editing.aligned import on_head
+from ..editing.patches import hidden, random_patches, touched
+from ..networks.controlnet import FaceControlNet
+from ..networks.diffae import DiffAE
+from .examples import read_views
+from .loop import Example
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How an example is made of a prepared view."""
+
+    masking: tuple[float, float] = (0.25, 0.75)  # the range of the share of patches that is hidden
+    face_only: bool = False
+    siblings: float = 0.0  # how often the encoder is shown another view of the same person
+    tint: float = 0.0  # the spread of random exposure and white balance
+
+
+@lru_cache(maxsize=2)
+def _order(count: int, seed: int, epoch: int) -> Tensor:
+    return torch.randperm(count, generator=Generator().manual_seed(hash((seed, epoch))))
+
+
+def example(files: Sequence[Path], per_file: int, drawing: Drawing, seed: int, number: int) -> Example:
+    """The run's example of that number. Each epoch shows every view once."""
+    epoch, place = divmod(number, len(files) * per_file)
+    file, index = divmod(int(_order(len(files) * per_file, seed, epoch)[place]), per_file)
+    generator, people = Generator().manual_seed(hash((seed, number, 1))), read_views(files[file])
+    person, view = divmod(index, people.shape[1])
+    flip, swap, other, ratio = torch.rand(4, generator=generator).tolist()
+    sibling = int(other * people.shape[1]) if swap < drawing.siblings else view
+    pair = people[person, [view, sibling]] / 127.5 - 1
+    pair = _mirrored(pair) if flip < 0.5 else pair
+    gain = drawing.tint * (torch.randn(1, generator=generator) + 0.3 * torch.randn(3, generator=generator))
+    clean, seen = ((pair[:, :3] + 1) * gain.exp()[:, None, None] - 1).clamp(max=1)
+    among = touched(on_head(pair[1, 3:])) if drawing.face_only else None
+    low, high = drawing.masking
+    return {
+        "clean": clean,
+        "seen": hidden(seen, random_patches(low + ratio * (high - low), generator, among)),
+        "snapshots": pair[0, 3:],
+        "t": torch.randint(ddim.T, (), generator=generator),
+        "noise": torch.randn(clean.shape, generator=generator),
+    }
+
+
+def _mirrored(views: Tensor) -> Tensor:
+    views = views.flip(-1)
+    cover = on_head(views[:, 3:])[:, 0]
+    views[:, 3] -= 2 * views[:, 3] * cover  # a normal's x changes sign
+    return views
+
+
+class Denoising(nn.Module):
+    """With a control network, that alone is trained."""
+
+    def __init__(self, backbone: DiffAE, control: FaceControlNet | None = None) -> None:
+        super().__init__()
+        self.backbone, self.control = backbone.requires_grad_(control is None), control
+
+    def train(self, mode: bool = True) -> "Denoising":
+        super().train(mode).backbone.train(mode and self.control is None)
+        return self
+
+    def forward(self, batch: Example) -> Tensor:
+        clean, noise, t = batch["clean"], batch["noise"], batch["t"]
+        control = self.control.reading(batch["snapshots"]) if self.control else None
+        answer = self.backbone(ddim.noised(clean, noise, t), t, self.backbone.encoder(batch["seen"]), control)
+        return F.mse_loss(answer.float(), ddim.target(clean, noise, t, self.backbone.config.predicts))
+
+    def samples(self, examples: Sequence[Example], steps: int = 10) -> Tensor:
+        """Rows of what the encoder saw, the shading, what is made of them from noise, and the truth."""
+        device = next(self.parameters()).device
+        seen, snapshots, noise, clean = (
+            torch.stack([each[name] for each in examples]).to(device)
+            for name in ("seen", "snapshots", "noise", "clean")
+        )
+        z, control = self.backbone.encoder(seen), self.control.reading(snapshots) if self.control else None
+        *_, (made, _) = ddim.decode(
+            lambda x, t: ddim.denoise(self.backbone, x, t, z, control), noise, ddim.timesteps(steps)
+        )
+        rows = [seen, snapshots[:, 3:], made, clean] if self.control else [seen, made, clean]
+        return rearrange(rows, "row b c h w -> c (row h) (b w)") / 2 + 0.5
