@@ -1,16 +1,42 @@
 """Reading a weights file as named tensors, and filling a network from them strictly."""
 
-from collections.abc import Callable, Mapping
+import pickle
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ..core.errors import FacewrightError
+
 Network = TypeVar("Network", bound=nn.Module)
+
+AGAIN = "Download it again from its source."
+LEGACY_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")  # torch's, after the pickle's protocol
+DEEPEST, MOST_ENTRIES = 8, 200_000  # a pickle's dictionaries can hold each other without end
+# What training leaves beside the weights. Each is read as an `_Inert`, so none of these is imported.
+BOOKKEEPING = (
+    "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint",
+    "pytorch_lightning.callbacks.early_stopping.EarlyStopping",
+    "argparse.Namespace",
+    "omegaconf.base.ContainerMetadata",
+    "omegaconf.base.Metadata",
+    "omegaconf.dictconfig.DictConfig",
+    "omegaconf.listconfig.ListConfig",
+    "omegaconf.nodes.AnyNode",
+    "collections.defaultdict",  # this and the rest are in OmegaConf's metadata
+    "typing.Any",
+    "builtins.dict",
+    "builtins.int",
+    "builtins.list",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +45,134 @@ class Checkpoint:
     tensors: Mapping[str, Tensor]  # nested dictionaries give dotted keys, without a leading "state_dict."
     metadata: Mapping[str, str]
 
+    def tensor(self, key: str, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
+        """A checked copy, which does not keep the file mapped."""
+        if key not in self.tensors:
+            raise self.misfit(f"it lacks {key}")
+        if (found := list(self.tensors[key].shape)) != list(shape):
+            raise self.misfit(f"{key} has the shape {found}, not {list(shape)}")
+        value = self.tensors[key].detach().to(dtype, copy=True)
+        if not value.isfinite().all():
+            raise FacewrightError(
+                f"'{self.path}' has values that are not finite in {key}. "
+                "Download it again, or use an earlier checkpoint if you trained it."
+            )
+        return value
+
+    def misfit(self, cause: str) -> FacewrightError:
+        return FacewrightError(
+            f"'{self.path}' does not fit this model: {cause}. Check that it is the right file and version."
+        )
+
+
+class _Inert:
+    def __init__(self, *arguments: object) -> None:
+        """It takes any arguments, and keeps none."""
+
+    def __setstate__(self, state: object) -> None:
+        """Nor any state."""
+
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    with safe_open(path, "pt") as file:
-        return Checkpoint(path, load_file(path), file.metadata() or {})
+    """A safetensors or torch file, told by its content. Nothing that it names is run."""
+    start = first_bytes(path)
+    if start.startswith(b"PK\x03\x04"):
+        _check_archive(path)
+        return _read_torch(path, mapped=True)
+    if start[2:].startswith(LEGACY_MAGIC):
+        return _read_torch(path, mapped=False)
+    if start[8:9] != b"{":
+        raise FacewrightError(f"'{path}' is not a weights file. Choose a safetensors or PyTorch checkpoint.")
+    try:
+        with safe_open(path, "pt") as file:
+            return Checkpoint(path, load_file(path), file.metadata() or {})
+    except SafetensorError as error:
+        raise damaged(path) from error
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of a file, unless it is missing or is what a failed download leaves."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(256)
+    except OSError as error:
+        raise FacewrightError(f"'{path}' cannot be read ({error.strerror}). Check the path.") from error
+    if not start:
+        raise FacewrightError(f"'{path}' is empty. {AGAIN}")
+    if start.startswith(b"version https://git-lfs"):
+        raise FacewrightError(
+            f"'{path}' is a Git LFS pointer, not the file itself. Run `git lfs pull`, or download the file."
+        )
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype", b"<html")):
+        raise FacewrightError(
+            f"'{path}' is a web page that was saved in the file's place. Download the file in a browser."
+        )
+    return start
+
+
+def damaged(path: Path) -> FacewrightError:
+    return FacewrightError(f"'{path}' is cut short or damaged. {AGAIN}")
+
+
+def _check_archive(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {name.partition("/")[2] for name in archive.namelist()}
+    except zipfile.BadZipFile as error:
+        raise damaged(path) from error
+    if "data.pkl" not in members:
+        raise FacewrightError(f"'{path}' is a zip archive, not a weights file. Unpack it first.")
+    if "constants.pkl" in members:
+        raise _names_code(path, "TorchScript")
+
+
+def _read_torch(path: Path, mapped: bool) -> Checkpoint:
+    if torch.__version__ < "2.6":  # torch compares these as versions
+        raise FacewrightError(
+            f"'{path}' is a pickle, which PyTorch reads safely only from version 2.6 (CVE-2025-32434). "
+            "Update PyTorch, or use a safetensors copy."
+        )
+    try:
+        with torch.serialization.safe_globals([(_Inert, name) for name in BOOKKEEPING]):
+            content = torch.load(path, "cpu", weights_only=True, mmap=mapped)
+    except Exception as error:  # a broken pickle can raise anything
+        named = isinstance(error, pickle.UnpicklingError) and re.search(r"GLOBAL (\S+)", str(error))
+        raise (_names_code(path, named[1]) if named else damaged(path)) from error
+    entries = islice(_entries(content, "", DEEPEST), MOST_ENTRIES)
+    tensors = {key.removeprefix("state_dict."): value for key, value in entries if _is_dense(value)}
+    if not tensors:
+        raise FacewrightError(f"'{path}' holds no named weights. Choose the model's checkpoint.")
+    return Checkpoint(path, tensors, {})
+
+
+def _names_code(path: Path, name: str) -> FacewrightError:
+    return FacewrightError(
+        f"'{path}' names code ({name}), and Facewright runs none from a weights file. "
+        "Use the official file, or a safetensors copy."
+    )
+
+
+def _entries(content: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    if depth and isinstance(content, dict):
+        for name, value in content.items():
+            if isinstance(name, str):
+                yield prefix + name, value
+                yield from _entries(value, f"{prefix}{name}.", depth - 1)
+
+
+def _is_dense(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.layout == torch.strided and not value.is_meta
 
 
 def build(make: Callable[[], Network], checkpoint: Checkpoint, prefix: str = "") -> Network:
     """The network, frozen and in float32, with the weights whose keys start with `prefix`."""
-    with torch.device("meta"):
-        network = make()
-    weights = {key.removeprefix(prefix): t for key, t in checkpoint.tensors.items() if key.startswith(prefix)}
+    with torch.device("meta"):  # so it takes no more memory than the file can fill
+        network = make().float()
+    wanted = network.state_dict()
+    needed, held = {prefix + key for key in wanted}, {k for k in checkpoint.tensors if k.startswith(prefix)}
+    for words, keys in (("it lacks", needed - held), ("there is no place for", held - needed)):
+        if keys:
+            raise checkpoint.misfit(f"{words} {min(keys)}" + f" and {len(keys) - 1} more" * (len(keys) > 1))
+    weights = {key: checkpoint.tensor(prefix + key, own.shape, own.dtype) for key, own in wanted.items()}
     network.load_state_dict(weights, assign=True)
-    return network.float().to(memory_format=torch.channels_last).requires_grad_(False).eval()
+    return network.to(memory_format=torch.channels_last).requires_grad_(False).eval()

@@ -1,0 +1,92 @@
+"""The official files: where each comes from, under what licence, and whether it may be downloaded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    file: str  # its place in a models folder, as the authors lay it out
+    source: str
+    licence: str
+    size: int | None = None  # in bytes
+    sha256: str | None = None
+    hub: str | None = None  # the `hf:` reference of a copy
+    gated: bool = False  # the licence forbids passing it on, so no copy is used
+
+    @property
+    def downloads(self) -> bool:
+        """Only a copy that may be passed on, and that can be verified."""
+        return bool(self.hub and self.sha256) and not self.gated
+
+    def find(self, folders: Sequence[Path]) -> Path | None:
+        return next((folder / self.file for folder in folders if (folder / self.file).is_file()), None)
+
+    def instructions(self, folder: Path) -> str:
+        """How to get it by hand."""
+        why = "Its licence forbids passing it on, so Facewright never downloads it. " if self.gated else ""
+        return f"{why}Get it from {self.source}, and save it as '{folder / self.file}'."
+
+
+_DRIVE = "https://drive.google.com"
+_DIFFAE_LICENCE = "MIT; trained on FFHQ and CelebA-HQ, whose own terms restrict commercial use"
+_MAX_PLANCK = "Max Planck licence: non-commercial, no redistribution"
+
+# Sizes and hashes are those that other projects report. EMOCA's size is approximate.
+CATALOGUE = {
+    "diffae_ffhq256": Entry(
+        "Diff-AE FFHQ256",
+        "ffhq256_autoenc/last.ckpt",
+        f"{_DRIVE}/drive/folders/1-5zfxT6Gl-GjxM7z9ZO2AHlB70tfmF6V",
+        _DIFFAE_LICENCE,
+        2_722_085_968,
+        "9bd2ba9e4c22afde8f18958026a4e8e625ef67d2c3ee76bb3aa72f3e67d3b9ca",
+    ),
+    "diffae_ffhq256_cls": Entry(
+        "Diff-AE's attribute classifier",
+        "ffhq256_autoenc_cls/last.ckpt",
+        f"{_DRIVE}/drive/folders/117Wv7RZs_gumgrCOIhDEWgsNy6BRJorg",
+        _DIFFAE_LICENCE,
+        sha256="a83381098ec856ee07acfc0fed2d99f5d039c532b48ba43aef800eaca3731134",
+    ),
+    "deca": Entry(
+        "DECA",
+        "deca_model.tar",
+        f"{_DRIVE}/file/d/1rp8kdyLPvErw2dTmqtjISRVvQLj6Yzje (do not unpack it)",
+        _MAX_PLANCK,
+        434_142_943,
+        "e714ed293054cba5eea9c96bd3b6b57880074cd84b3fd00d606cbaf0bee7c5c2",
+        gated=True,
+    ),
+    "emoca": Entry(
+        "EMOCA v2",
+        "EMOCA_v2_lr_mse_20/detail/checkpoints/deca-epoch=10-val_loss/dataloader_idx_0=3.25521111.ckpt",
+        "EMOCA_v2_lr_mse_20.zip at https://emoca.is.tue.mpg.de (register there and for FLAME)",
+        _MAX_PLANCK,
+        395_000_000,
+        gated=True,
+    ),
+    "flame": Entry(
+        "FLAME 2020",
+        "generic_model.pkl",
+        "FLAME2020.zip at https://flame.is.tue.mpg.de (register there; the 2023 models do not fit)",
+        _MAX_PLANCK,
+        53_023_716,
+        "efcd14cc4a69f3a3d9af8ded80146b5b6b50df3bd74cf69108213b144eba725b",
+        gated=True,
+    ),
+}
+
+
+def catalogue_lines(folders: Sequence[Path]) -> list[str]:
+    """What `facewright models` says of each file."""
+    lines = []
+    for name, entry in CATALOGUE.items():
+        path = entry.find(folders)
+        size = f", {entry.size / 1e6:,.0f} MB" if entry.size else ""
+        remedy = "It is downloaded on first use." if entry.downloads else entry.instructions(folders[0])
+        lines.append(f"  {'present' if path else 'missing':8} {name}: {entry.title}{size}")
+        lines += [f"  {'':8} {detail}" for detail in (entry.licence, path or remedy)]
+    return lines
