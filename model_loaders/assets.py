@@ -1,16 +1,15 @@
 """The files that ship in assets/."""
 
-import json
 from functools import cache
 from pathlib import Path
 
-import torch
-from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from ..faces.estimate import Models
 from ..faces.head import Head, Morphable
 from ..networks.parser import Parser, ParserConfig
+from .checkpoints import build, read_checkpoint
+from .formats import parsed_config
 from .tracker import load_tracker
 
 ASSETS = Path(__file__).parent.parent / "assets"
@@ -42,12 +41,8 @@ def save_head(head: Head) -> None:
 
 @cache
 def load_parser() -> Parser:
-    with safe_open(ASSETS / "parser.safetensors", "pt") as file:
-        config = json.loads(file.metadata()["config"])
-    with torch.device("meta"):
-        parser = Parser(ParserConfig(**{name: tuple(value) for name, value in config.items()}))
-    parser.load_state_dict(load_file(ASSETS / "parser.safetensors"), assign=True)
-    return parser.float().to(memory_format=torch.channels_last).requires_grad_(False).eval()
+    checkpoint = read_checkpoint(ASSETS / "parser.safetensors")
+    return build(lambda: Parser(parsed_config(checkpoint, ParserConfig())), checkpoint)
 
 
 def load_models(folders: tuple[Path, ...]) -> Models:

@@ -74,15 +74,19 @@ class _Inert:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """A safetensors or torch file, told by its content. Nothing that it names is run."""
+    """A safetensors or torch file. Nothing that it names is run."""
     start = first_bytes(path)
-    if start.startswith(b"PK\x03\x04"):
-        _check_archive(path)
-        return _read_torch(path, mapped=True)
-    if start[2:].startswith(LEGACY_MAGIC):
-        return _read_torch(path, mapped=False)
+    if path.suffix != ".safetensors":  # that name promises that no pickle is read
+        if start.startswith(b"PK\x03\x04"):
+            _check_archive(path)
+            return _read_torch(path, mapped=True)
+        if start[2:].startswith(LEGACY_MAGIC):
+            return _read_torch(path, mapped=False)
     if start[8:9] != b"{":
-        raise FacewrightError(f"'{path}' is not a weights file. Choose a safetensors or PyTorch checkpoint.")
+        raise FacewrightError(
+            f"'{path}' is not a weights file, or has the wrong ending. "
+            "Choose a safetensors or PyTorch checkpoint."
+        )
     try:
         with safe_open(path, "pt") as file:
             return Checkpoint(path, load_file(path), file.metadata() or {})

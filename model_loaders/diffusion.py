@@ -5,17 +5,19 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..core.files import replacing
+from ..core.errors import FacewrightError
 from ..networks.controlnet import FaceControlNet
-from ..networks.diffae import DiffAE, DiffAEConfig
-from .checkpoints import Checkpoint, build, read_checkpoint
+from ..networks.diffae import FFHQ256, DiffAE
+from .checkpoints import build
+from .classifier import classifier_from
+from .formats import is_ours, note, parsed_config, parsed_note, read_kind, save
 
-VERSION = "1"
+HEADS = ("built-in", "flame")
+MOST_ATTRIBUTES = 1000
+ANY_FFHQ256 = "ffhq256"  # in place of a fingerprint, as the official classifier does not record its backbone
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,31 @@ class Weights:
     control: ControlNet | None = None
     attributes: Attributes | None = None
 
+    def __post_init__(self) -> None:
+        backbone, control, attributes = self.backbone, self.control, self.attributes
+        if control and not _controls(control, backbone):
+            raise FacewrightError(
+                f"The Face-ControlNet '{control.name}' was trained on another backbone than "
+                f"'{backbone.name}'. Load the backbone that came with it, or train one for this backbone."
+            )
+        if attributes and not _steers(attributes, backbone):
+            raise FacewrightError(
+                f"The attributes '{attributes.name}' were fitted to another backbone than '{backbone.name}'. "
+                "Load the backbone that came with them, or fit them again on this one."
+            )
+
+
+def _controls(control: ControlNet, backbone: Backbone) -> bool:
+    return control.backbone == backbone.lineage[0] and control.network.config == backbone.network.config
+
+
+def _steers(attributes: Attributes, backbone: Backbone) -> bool:
+    config = backbone.network.config
+    related = (
+        config == FFHQ256 if attributes.backbone == ANY_FFHQ256 else attributes.backbone in backbone.lineage
+    )
+    return related and all(direction.shape == (config.code,) for direction in attributes.directions.values())
+
 
 def fingerprint(network: nn.Module) -> str:
     """The same for a network in float32 and float16, and quick however large it is."""
@@ -58,25 +85,34 @@ def fingerprint(network: nn.Module) -> str:
 
 
 def load_backbone(path: Path) -> Backbone:
-    checkpoint = read_checkpoint(path)
-    network = build(lambda: DiffAE(_config(checkpoint)), checkpoint)
-    return Backbone(path.name, network, (fingerprint(network), *json.loads(checkpoint.metadata["parents"])))
+    """One of ours, or the official Diff-AE."""
+    checkpoint = read_kind(path, "backbone")
+    if is_ours(checkpoint):
+        config, parents = parsed_config(checkpoint, FFHQ256), parsed_note(checkpoint, "parents", ("",))
+        network = build(lambda: DiffAE(config), checkpoint)
+    else:
+        network, parents = build(lambda: DiffAE(FFHQ256), checkpoint, "ema_model."), ()
+    return Backbone(path.name, network, (fingerprint(network), *parents))
 
 
 def load_control(path: Path) -> ControlNet:
-    checkpoint = read_checkpoint(path)
-    network = build(lambda: FaceControlNet(_config(checkpoint)), checkpoint)
-    return ControlNet(path.name, network, checkpoint.metadata["backbone"], checkpoint.metadata["head"])
+    checkpoint = read_kind(path, "control")
+    config, backbone = parsed_config(checkpoint, FFHQ256), note(checkpoint, "backbone")
+    if (head := note(checkpoint, "head")) not in HEADS:
+        raise checkpoint.misfit(f"it reads the snapshots of an unknown head, {head!r}")
+    return ControlNet(path.name, build(lambda: FaceControlNet(config), checkpoint), backbone, head)
 
 
 def load_attributes(path: Path) -> Attributes:
-    checkpoint = read_checkpoint(path)
-    return Attributes(path.name, checkpoint.tensors, checkpoint.metadata["backbone"])
-
-
-def _config(checkpoint: Checkpoint) -> DiffAEConfig:
-    values = json.loads(checkpoint.metadata["config"])
-    return DiffAEConfig(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+    """Ours, or the directions of the official classifier."""
+    checkpoint = read_kind(path, "attributes")
+    if not is_ours(checkpoint):
+        return Attributes(path.name, classifier_from(checkpoint).directions(), ANY_FFHQ256)
+    if not 0 < len(checkpoint.tensors) <= MOST_ATTRIBUTES:
+        raise checkpoint.misfit(f"it holds {len(checkpoint.tensors)} directions, not 1 to {MOST_ATTRIBUTES}")
+    code = max(direction.numel() for direction in checkpoint.tensors.values())
+    directions = {name: checkpoint.tensor(name, [code]) for name in checkpoint.tensors}
+    return Attributes(path.name, directions, note(checkpoint, "backbone"))
 
 
 def save_backbone(backbone: Backbone, path: Path, half: bool = False) -> None:
@@ -84,7 +120,7 @@ def save_backbone(backbone: Backbone, path: Path, half: bool = False) -> None:
         "config": json.dumps(asdict(backbone.network.config)),
         "parents": json.dumps(backbone.lineage[1:]),
     }
-    _save("backbone", backbone.network.state_dict(), notes, path, half)
+    save("backbone", backbone.network.state_dict(), notes, path, half)
 
 
 def save_control(control: ControlNet, path: Path, half: bool = False) -> None:
@@ -93,16 +129,8 @@ def save_control(control: ControlNet, path: Path, half: bool = False) -> None:
         "backbone": control.backbone,
         "head": control.head,
     }
-    _save("control", control.network.state_dict(), notes, path, half)
+    save("control", control.network.state_dict(), notes, path, half)
 
 
 def save_attributes(attributes: Attributes, path: Path) -> None:
-    _save("attributes", attributes.directions, {"backbone": attributes.backbone}, path, False)
-
-
-def _save(kind: str, tensors: Mapping[str, Tensor], notes: Mapping[str, Any], path: Path, half: bool) -> None:
-    stored = {
-        key: (value.half() if half else value).detach().cpu().contiguous() for key, value in tensors.items()
-    }
-    with replacing(path) as partial:
-        save_file(stored, partial, {"format": f"facewright-{kind}", "version": VERSION, **notes})
+    save("attributes", attributes.directions, {"backbone": attributes.backbone}, path, False)

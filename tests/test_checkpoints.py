@@ -127,6 +127,11 @@ def test_code_in_a_pickle_is_named_and_not_run(container, weights, path):
     assert not marker.exists()
 
 
+def test_a_pickle_named_safetensors_is_not_opened(weights, path):
+    torch.save(weights, disguised := path.with_suffix(".safetensors"))
+    assert "wrong ending" in refusal(disguised)
+
+
 def test_a_torch_with_an_unsafe_reader_opens_no_pickle(weights, path, monkeypatch):
     torch.save(weights, path)
     monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.5.1+cu121"))
