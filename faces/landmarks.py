@@ -78,6 +78,16 @@ EYE_POINTS = (
     ],
 )
 
+# The nearest to each of the usual 68 landmarks: jaw, brows, nose, eyes, outer lips and inner lips.
+SIXTY_EIGHT = [
+    *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),
+    *(70, 63, 105, 66, 107, 336, 296, 334, 293, 300),
+    *(168, 197, 5, 4, 98, 97, 2, 326, 327),
+    *(33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380),
+    *(61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181),
+    *(78, 82, 13, 312, 308, 317, 14, 87),
+]
+
 
 def ring(upper: list[int], lower: list[int]) -> list[int]:
     """Two curves with shared corners as one closed outline."""
