@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from ..core.controls import Controls, choice
+from ..faces.conversion import edited_flame
+from ..faces.flame_surface import flame_surface
 from ..faces.head import rotation
 from ..faces.portrait import Portrait, Subject
 from ..faces.surface import Rasteriser, surface
@@ -35,18 +37,28 @@ class Snapshots:
 
 
 def draw_head(subject: Subject, frame: Frame, back_end: Rasteriser = rasteriser.rasterise) -> Tensor:
-    """`[8, H, W]`: the edited head's normals, shading, depth and mask, with the normals in the frame's axes."""
-    seen = surface(subject.head, subject.edited, frame, back_end)
+    """`[8, H, W]`: the edited head's normals (in the frame's axes), shading, depth and mask."""
+    if subject.flame is None:
+        seen = surface(subject.head, subject.edited, frame, back_end)
+    else:
+        flame = edited_flame(subject, subject.flame)
+        seen = flame_surface(flame, subject.head, subject.edited.scale, frame, back_end)
     upright = torch.tensordot(rotation(torch.tensor([0, 0, -frame.angle])), seen.normals, 1)
     normals = (upright * torch.tensor([1, -1, -1])[:, None, None] + 1) / 2
     shading = to_srgb(ALBEDO * shade(seen.normals, subject.edited.light))
     return torch.cat([normals, shading, 0.45 - 0.4 * seen.depth, seen.mask]).clamp(0, 1) * seen.mask
 
 
+def _vertices(subject: Subject) -> Tensor:
+    if subject.flame is None:
+        return subject.edited.vertices(subject.head)
+    return edited_flame(subject, subject.flame).vertices()
+
+
 def render_snapshots(portrait: Portrait, asked: Rendering) -> Snapshots:
     sheet = torch.zeros(8, *portrait.picture.shape[-2:])
     for subject in sorted(portrait.subjects, key=lambda subject: subject.edited.scale):  # far to near
-        box = Box.around(subject.edited.vertices(subject.head)[:, :2], sheet, 1)
+        box = Box.around(_vertices(subject)[:, :2], sheet, 1)
         frame = Frame.covering(box, max(max(box.size) / MAX_SIDE, 1))
         layers = draw_head(subject, frame, BACK_ENDS[asked.rasteriser])
         if frame.step > 1:

@@ -7,7 +7,9 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError, NoFaceError
 from .controls import Selection
+from .conversion import from_estimator
 from .creases import measure_creases
+from .deca import Estimator
 from .fit import fit_head
 from .head import Head
 from .light import estimate_light
@@ -50,16 +52,21 @@ def _choose(faces: list[Face], selection: Selection, name: str) -> list[Face]:
     return [faces[index] for index in indices]
 
 
-def estimate(detection: Detection, models: Models) -> Portrait:
+def estimate(detection: Detection, models: Models, estimator: Estimator | None = None) -> Portrait:
+    """With an `estimator`, head and light are its own, and each subject keeps its FLAME."""
     return Portrait(
-        detection.picture, tuple(_subject(detection.picture[:3], f, models) for f in detection.faces)
+        detection.picture,
+        tuple(_subject(detection.picture[:3], f, models, estimator) for f in detection.faces),
     )
 
 
-def _subject(picture: Tensor, face: Face, models: Models) -> Subject:
+def _subject(picture: Tensor, face: Face, models: Models, estimator: Estimator | None) -> Subject:
     parts = parse(picture, face.landmarks, models.parser, models.tracker.matte)
-    params = fit_head(face.landmarks, models.head)
-    light = estimate_light(picture, face.landmarks, parts, models.head, params)
+    if estimator is None:
+        params, flame = fit_head(face.landmarks, models.head), None
+        params = replace(params, light=estimate_light(picture, face.landmarks, parts, models.head, params))
+    else:
+        params, flame = from_estimator(picture, face.landmarks, models.head, estimator)
     creases = measure_creases(picture, face.landmarks, parts, models.head, params.expression)
-    params = replace(params, light=light, creases=creases)
-    return Subject(face, parts, models.head, params, params)
+    params = replace(params, creases=creases)
+    return Subject(face, parts, models.head, params, params, flame)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..renderers.shading import even_light
+from .flame import turn_about
 from .head import COMPONENTS, TRAITS, UNITS, Head, HeadParams, angles_of, rotation, units
 from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL
 
@@ -39,8 +40,20 @@ def rigid_motions(points: Tensor) -> Tensor:
     return torch.cat([axes, torch.linalg.cross(axes, points[None]), points[None]])
 
 
+def stepped(scale: float, turn: Tensor, shift: Tensor, step: Tensor) -> tuple[float, Tensor, Tensor]:
+    """A similarity after a `step` whose first 7 values weigh `rigid_motions`."""
+    return scale * (1 + float(step[6])), turn_about(step[3:6]) @ turn, shift + scale * step[:3]
+
+
+def normal_equations(jacobian: Tensor) -> Tensor:
+    """The matrix of least squares with a unit prior on all but the camera's 7 rows, in float64."""
+    prior = torch.ones(len(jacobian))
+    prior[:7] = 1e-3
+    return (jacobian @ jacobian.T + prior.diag()).double()
+
+
 @cache
-def _trust() -> Tensor:
+def landmark_trust() -> Tensor:
     """`[468, 3]` weights: lids and lips are tracked best, and depth worst."""
     trust = torch.full((MESH_POINTS,), 0.7)
     trust[OVAL] = 1.0
@@ -48,19 +61,23 @@ def _trust() -> Tensor:
     return torch.stack([trust, trust, torch.full_like(trust, DEPTH_TRUST)], 1) / NOISE
 
 
-def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
-    """Shape, expression, gaze and camera for `[478, 3]` landmarks, evenly lit and without creases."""
-    model, seen, active = head.landmarks, landmarks[:MESH_POINTS], SPREAD > 0
+def fit_head(
+    landmarks: Tensor, head: Head, guide: Tensor | None = None, known: Tensor | float = 1.0
+) -> HeadParams:
+    """Shape, expression, gaze and camera for `[478, 3]` landmarks, evenly lit and without creases.
+
+    A `[468, 3]` `guide` is fitted in their place, where it is `known`. The residual still leads to them.
+    """
+    model, active, trust = head.landmarks, SPREAD > 0, known * landmark_trust()
+    seen = landmarks[:MESH_POINTS] if guide is None else guide
     basis = torch.cat([model.shape[len(TRAITS) :], model.expression[active] * SPREAD[active, None, None]])
     scale, turn, shift = similarity(model.mean, seen)
     points = model.mean
     for _ in range(3):
         motion = torch.cat([rigid_motions(points @ turn.T), basis @ turn.T])
         wanted = (seen - shift) / scale - model.mean @ turn.T
-        step = _solve((motion * _trust()).flatten(1), (wanted * _trust()).flatten(), free=7 + COMPONENTS)
-        weights, spin = step[7:], torch.linalg.cross(step[None, 3:6], torch.eye(3)).T
-        shift, turn = shift + scale * step[:3], torch.linalg.matrix_exp(spin) @ turn
-        scale *= 1 + float(step[6])
+        step = _solve((motion * trust).flatten(1), (wanted * trust).flatten(), free=7 + COMPONENTS)
+        weights, (scale, turn, shift) = step[7:], stepped(scale, turn, shift, step)
         points = model.mean + torch.tensordot(weights, basis, 1)
 
     shape = torch.cat([torch.zeros(len(TRAITS)), weights[:COMPONENTS]])
@@ -75,10 +92,8 @@ def fit_head(landmarks: Tensor, head: Head) -> HeadParams:
 
 
 def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
-    """Least squares with a unit prior on all but the camera's 7 rows; rows from `free` on stay positive."""
-    prior = torch.ones(len(jacobian))
-    prior[:7] = 1e-3
-    lower = torch.linalg.cholesky((jacobian @ jacobian.T + prior.diag()).double())
+    """Least squares in which the rows from `free` on stay positive."""
+    lower = torch.linalg.cholesky(normal_equations(jacobian))
     goal = torch.linalg.solve_triangular(lower, (jacobian @ wanted).double()[:, None], upper=False)[:, 0]
     # In triangular form the bounded rows stand alone, and the free ones follow by substitution.
     upper = lower.T

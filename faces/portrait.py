@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..renderers.filters import smoothstep
 from ..renderers.frames import Box, Frame
+from .deca import FlameHead
 from .head import Head, HeadParams
 from .parsing import Parts
 from .tracker import Face
@@ -32,6 +33,7 @@ class Subject:
     head: Head
     fitted: HeadParams
     edited: HeadParams
+    flame: FlameHead | None = None  # as the photo shows them; snapshots then draw it, following `edited`
 
     def surroundings(self, picture: Tensor, cells_per_span: float) -> tuple[Frame, Tensor]:
         """A frame over head and body, and a weight on it that fades out where edits of colour must end."""
