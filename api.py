@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from .core.controls import check_names
-from .editing.chain import Edit
+from .core.host import Host
+from .engines import EDITING, SWAPPING, jobs
 from .faces.controls import Selection
 from .media.stills import Pictures, in_form_of
 from .model_loaders.assets import load_models
+from .model_loaders.library import Library
 from .model_loaders.tracker import Folder, tracker_folders
-from .pipeline import Job, Loader, edit_jobs, swap_jobs
+from .pipeline import Job, Loader, swap_jobs
 from .swapping.identity import Identity
-
-ENGINES = ("photo",)
 
 
 def edit(
@@ -20,7 +20,7 @@ def edit(
     *,
     like: Pictures | None = None,
     faces: str | Sequence[int] = Selection.faces,
-    engine: str = ENGINES[0],
+    engine: str = EDITING[0],
     models: Folder = None,
     **controls: Any,
 ) -> Any:
@@ -29,11 +29,13 @@ def edit(
     `image` is a PIL image, a path (which gives a PIL image), a `[B, H, W, C]` or `[H, W, C]` tensor in 0..1,
     or a list of these; the result is of the same kind. `controls` are those of docs/controls.md, such as
     `yaw=15` or `smile=0.6`. `take=["expression"]` copies from the face in `like`. `models` is the folder
-    for the face tracker.
+    for the face tracker and other weights.
+
+    With `engine="diffusion"`, `appearance` is a picture of someone whose looks the face takes, and `inpaint`
+    a mask of what to paint anew.
     """
-    check_names([engine], ENGINES, "engine")
-    asked = Edit.checked(controls, has_reference=like is not None)
-    return _run(image, edit_jobs(image, like, asked, Selection(faces), _loader(models)))
+    library = Library(tracker_folders(models), Host())
+    return _run(image, jobs(image, like, engine, {"faces": faces, **controls}, _loader(models), library))
 
 
 def swap(
@@ -44,14 +46,14 @@ def swap(
     structure: float = Identity.structure,
     texture: float = Identity.texture,
     faces: str | Sequence[int] = Selection.faces,
-    engine: str = ENGINES[0],
+    engine: str = SWAPPING[0],
     models: Folder = None,
 ) -> Any:
     """Give the chosen `faces` of `target` the identity of the largest face in `source`.
 
     `mode` is "full", "structure", "texture" or "self". The result is of the same kind as `target`.
     """
-    check_names([engine], ENGINES, "engine")
+    check_names([engine], SWAPPING, "swapping engine")
     asked = Identity(mode, structure, texture)
     return _run(target, swap_jobs(source, target, asked, Selection(faces), _loader(models)))
 
@@ -60,5 +62,5 @@ def _loader(folder: Folder) -> Loader:
     return lambda: load_models(tracker_folders(folder))
 
 
-def _run(given: Pictures, jobs: list[Job]) -> Any:
-    return in_form_of(given, [job.result() for job in jobs])
+def _run(given: Pictures, work: list[Job]) -> Any:
+    return in_form_of(given, [job.result() for job in work])

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import terminal
-from .core.controls import Controls, check_names
+from .core.controls import Controls
 from .core.errors import FacewrightError
+from .model_loaders.catalogue import catalogue_lines
 from .model_loaders.tracker import find_tracker, tracker_folders
 
 Values = dict[str, Any]
@@ -54,62 +55,68 @@ def _add_controls(parser: Parser, *groups: type[Controls]) -> None:
     for group in groups:
         section = parser.add_argument_group(group.__name__.lower())
         for name, control in group.declared().items():
-            span = "{:g} to {:g}; ".format(*control.span) if control.span else ""
+            span = "{:.10g} to {:.10g}; ".format(*control.span) if control.span else ""
+            value: Values = {
+                "type": float if control.span else str,
+                "choices": control.options or None,
+                "metavar": None if control.options else "N" if control.span else "TEXT",
+            }
             section.add_argument(
                 flag(name),
-                type=float if control.span else str,
-                choices=control.options or None,
-                metavar=None if control.options else "N" if control.span else "TEXT",
+                **({"action": argparse.BooleanOptionalAction} if control.switch else value),
                 default=argparse.SUPPRESS,
                 help=f"{control.help} ({span}default {control.default!r})".replace("%", "%%"),
             )
 
 
 def _add_models(parser: Parser) -> None:
-    where = "where the face tracker is kept (default: FACEWRIGHT_MODELS, or else your cache folder)"
+    where = "where models are kept (default: FACEWRIGHT_MODELS, or else your cache folder)"
     parser.add_argument("--models", type=Path, metavar="DIR", help=where)
 
 
-def _add_shared(parser: Parser) -> None:
-    from .api import ENGINES
-
+def _add_shared(parser: Parser, engines: Sequence[str]) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .png, .jpg or .webp"
     )
-    parser.add_argument("--engine", choices=ENGINES, default=ENGINES[0], help="(default %(default)r)")
+    parser.add_argument("--engine", choices=engines, default=engines[0], help="(default %(default)r)")
     _add_models(parser)
 
 
 def _edit_flags(parser: Parser) -> None:
     from .editing.chain import GROUPS
+    from .engines import DIFFUSION, EDITING
     from .faces.controls import Selection
+    from .model_loaders.library import Estimating
 
     parser.usage = "%(prog)s IN -o OUT [--yaw 15] [--smile 0.6] [--like REF --take expression,light] [...]"
     parser.add_argument("image", type=Path, metavar="IN", help="the picture to edit")
-    _add_shared(parser)
+    _add_shared(parser, EDITING)
     parser.add_argument("--like", type=Path, metavar="REF", help="a face to copy from; see --take")
-    _add_controls(parser, Selection, *GROUPS)
+    parser.add_argument(
+        "--appearance", type=Path, metavar="REF", help="diffusion: whose looks the face takes"
+    )
+    parser.add_argument("--inpaint", type=Path, metavar="MASK", help="diffusion: white where to paint anew")
+    _add_controls(parser, Selection, Estimating, *GROUPS, *DIFFUSION)
 
 
 def _edit(values: Values) -> None:
-    from .editing.chain import GROUPS, Edit
-    from .faces.controls import Selection
-    from .pipeline import edit_jobs
+    from .engines import PICTURES, jobs
 
-    image, like, load = values["image"], values["like"], partial(terminal.load, values["models"])
-    controls = {name: values[name] for group in GROUPS for name in group.declared() if name in values}
-    asked = Edit.checked(controls, has_reference=like is not None)
-    (job,) = edit_jobs(image, like, asked, Selection.pick(values), load)
-    _write(job.result, values["output"], filter(None, (image, like)))
+    image, like, output, engine, models = map(values.pop, ("image", "like", "output", "engine", "models"))
+    (job,) = jobs(
+        image, like, engine, values, partial(terminal.load, models), terminal.library(models, "Editing.")
+    )
+    _write(job.result, output, filter(None, (image, like, *map(values.get, PICTURES))))
 
 
 def _swap_flags(parser: Parser) -> None:
+    from .engines import SWAPPING
     from .faces.controls import Selection
     from .swapping.identity import Identity
 
     parser.add_argument("source", type=Path, metavar="SOURCE", help="whose face to use")
     parser.add_argument("target", type=Path, metavar="TARGET", help="the picture that receives it")
-    _add_shared(parser)
+    _add_shared(parser, SWAPPING)
     _add_controls(parser, Selection, Identity)
 
 
@@ -132,14 +139,7 @@ def _write(make: Callable[[], Any], output: Path, inputs: Iterable[Path]) -> Non
             f"The output '{output}' is also an input, which would be lost. Name another file."
         )
     write_picture(make(), output)
-    _show([output])
-
-
-def _show(lines: Iterable[object]) -> None:
-    """A name that the console cannot spell must not fail work that is already done."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(str(line).encode(encoding, "backslashreplace").decode(encoding))
+    terminal.show([output])
 
 
 def _demo_flags(parser: Parser) -> None:
@@ -152,7 +152,7 @@ def _demo(values: Values) -> None:
     from .demo import write_demo
 
     terminal.load(values["models"])
-    _show(write_demo(values["output"], values["models"], terminal.Terminal("Editing the samples.")))
+    terminal.show(write_demo(values["output"], values["models"], terminal.Terminal("Editing the samples.")))
 
 
 def _models_flags(parser: Parser) -> None:
@@ -171,45 +171,44 @@ def _models(values: Values) -> None:
         lines.append(f"  {state:8} {name}")
     if not all(found.values()):
         lines.append("It is fetched on first use, or now if you add --fetch.")
-    _show(lines)
+    terminal.show(
+        [*lines, "Official models, which nothing needs unless you choose them:", *catalogue_lines(folders)]
+    )
+
+
+def _train_flags(parser: Parser) -> None:
+    from . import cli_train
+
+    cli_train.add_flags(parser)
+    _add_models(parser)
+    _add_controls(parser, *cli_train.GROUPS)
+
+
+def _train(values: Values) -> None:
+    from .cli_train import train
+
+    train(values)
 
 
 def _evaluate_flags(parser: Parser) -> None:
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("--london", type=Path, metavar="DIR", help="print the figures on the London Set in DIR")
-    what.add_argument(
-        "--sheets", type=Path, metavar="DIR", help="draw contact sheets of the portraits in DIR"
-    )
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the folder for the sheets")
-    parser.add_argument("--people", type=int, metavar="N", help="only the first N")
-    parser.add_argument("--only", metavar="GROUPS", help="only these groups of figures, such as yaw,swap")
+    from . import cli_evaluate
+
+    cli_evaluate.add_flags(parser)
+    _add_models(parser)
+    _add_controls(parser, *cli_evaluate.GROUPS)
 
 
 def _evaluate(values: Values) -> None:
-    if bool(values["sheets"]) != bool(values["output"]) or (values["sheets"] and values["only"]):
-        raise FacewrightError("Give either --london DIR [--only GROUPS], or --sheets DIR -o OUT.")
-    if not (folder := values["london"] or values["sheets"]).is_dir():
-        raise FacewrightError(f"'{folder}' is not a folder. Check the path.")
-    if values["output"] and values["output"].resolve() == folder.resolve():
-        raise FacewrightError(
-            f"The sheets would land among the portraits in '{folder}'. Name another folder."
-        )
-    from .evaluation import london, sheets
+    from .cli_evaluate import evaluate
 
-    only = values["only"] and values["only"].replace(",", " ").split()
-    check_names(only or (), london.GROUPS, "group of figures")
-    terminal.load(None)
-    progress = terminal.Terminal("Evaluating.").progress
-    if values["london"]:
-        _show([london.table(london.measure(folder, values["people"], only, progress))])
-    else:
-        _show(sheets.contact_sheets(folder, values["output"], values["people"], progress=progress))
+    evaluate(values)
 
 
 COMMANDS: dict[str, tuple[str, Callable[[Parser], None], Callable[[Values], None]]] = {
     "edit": ("Change the pose, expression, light or shape of a face.", _edit_flags, _edit),
     "swap": ("Put one person's face on another's picture.", _swap_flags, _swap),
     "demo": ("Edit and swap the sample portraits.", _demo_flags, _demo),
-    "models": ("Show where the face tracker is, or fetch it.", _models_flags, _models),
-    "evaluate": ("Measure the engine, or draw contact sheets.", _evaluate_flags, _evaluate),
+    "models": ("Show which models are present, or fetch the face tracker.", _models_flags, _models),
+    "train": ("Train weights for the diffusion engine.", _train_flags, _train),
+    "evaluate": ("Measure an engine, or draw contact sheets.", _evaluate_flags, _evaluate),
 }

@@ -10,6 +10,7 @@ import torch
 from .editing.chain import Edit
 from .editing.photo import Warped, warp_photo
 from .faces.controls import Selection
+from .faces.deca import Estimator
 from .faces.estimate import Models, estimate, find_faces
 from .faces.portrait import Portrait
 from .media.batches import paired
@@ -33,13 +34,19 @@ class Job:
 
 
 def edit_jobs(
-    image: Pictures, like: Pictures | None, asked: Edit, faces: Selection, load: Loader
+    image: Pictures,
+    like: Pictures | None,
+    asked: Edit,
+    faces: Selection,
+    load: Loader,
+    draw: Callable[[Portrait], Warped] = warp_photo,
+    estimator: Estimator | None = None,
 ) -> list[Job]:
-    subject, reference = _estimator(faces, load), _estimator(Selection(), load)
+    subject, reference = portraits(faces, load, estimator), portraits(Selection(), load, estimator)
 
     @torch.inference_mode()
     def run(still: Still, other: Still | None) -> Warped:
-        return warp_photo(asked.apply(subject(still), None if other is None else reference(other)))
+        return draw(asked.apply(subject(still), None if other is None else reference(other)))
 
     pairs = paired(stills(image, "image"), [None] if like is None else stills(like, LIKE), "image", LIKE)
     return [Job(still, partial(run, still, other)) for still, other in pairs]
@@ -48,7 +55,7 @@ def edit_jobs(
 def swap_jobs(
     source: Pictures, target: Pictures, asked: Identity, faces: Selection, load: Loader
 ) -> list[Job]:
-    subject, donor = _estimator(faces, load), _estimator(Selection(), load)
+    subject, donor = portraits(faces, load), portraits(Selection(), load)
 
     @torch.inference_mode()
     def run(still: Still, other: Still) -> Warped:
@@ -58,12 +65,14 @@ def swap_jobs(
     return [Job(still, partial(run, still, other)) for still, other in pairs]
 
 
-def _estimator(faces: Selection, load: Loader) -> Callable[[Still], Portrait]:
+def portraits(
+    faces: Selection, load: Loader, estimator: Estimator | None = None
+) -> Callable[[Still], Portrait]:
     """It keeps its last answer, so that one picture paired with many is estimated once."""
 
     @lru_cache(maxsize=1)
     def portrait(still: Still) -> Portrait:
         picture, models = still.tensor(), load()
-        return estimate(find_faces(picture, faces, models, still.name), models)
+        return estimate(find_faces(picture, faces, models, still.name), models, estimator)
 
     return portrait

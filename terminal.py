@@ -2,18 +2,20 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .core.host import Host
 from .model_loaders.tracker import WHEEL_BYTES, Folder, fetch_tracker, load_tracker, tracker_folders
 
 if TYPE_CHECKING:
     from .faces.estimate import Models
+    from .model_loaders.library import Library
 
 
-class Terminal:
+class Terminal(Host):
     """On a screen, names the task, then shows its percentage on a line that the next output covers."""
 
     def __init__(self, task: str) -> None:
@@ -26,6 +28,19 @@ class Terminal:
             print(self._task, file=sys.stderr)
             self._started = True
         print(f"{done / total:4.0%}", end="\r", file=sys.stderr, flush=True)
+
+
+def show(lines: Iterable[object]) -> None:
+    """A name that the console cannot spell must not fail work that is already done."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(str(line).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def library(folder: Folder, task: str) -> "Library":
+    from .model_loaders.library import Library
+
+    return Library(tracker_folders(folder), Terminal(task))
 
 
 def fetch(folder: Folder) -> list[Path]:

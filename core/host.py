@@ -1,19 +1,29 @@
 """What long work asks of whatever runs it: ComfyUI, the command line or a script."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:  # the command's overview starts without torch
+    from torch import Tensor, nn
 
 Item = TypeVar("Item")
 
 
-class Host(Protocol):
+class Host:
+    """As a script runs it, with nowhere to show anything. The shell and ComfyUI override what they can."""
+
     def progress(self, done: int, total: int) -> None:
         """Show how far the work is. Raises to interrupt it, so callers clean up in `finally`."""
 
+    def preview(self, picture: "Tensor") -> None:
+        """Show a `[3, H, W]` picture in 0..1 of the work so far, with the next progress."""
 
-class Silent:
-    def progress(self, done: int, total: int) -> None:
-        """A script has nowhere to show it."""
+    def place(self, *networks: "nn.Module") -> None:
+        """Put networks where they run together. Callers then follow their parameters' device and dtype."""
+        import torch
+
+        for network in networks:
+            network.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def reported(items: Sequence[Item], host: Host) -> Iterator[Item]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.controls import check_names
 from ..core.errors import FacewrightError
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
 from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
@@ -28,8 +27,7 @@ class Edit:
 
     @classmethod
     def checked(cls, controls: Mapping[str, Any], has_reference: bool) -> "Edit":
-        """From controls that a person typed: any that would be ignored is refused."""
-        check_names(controls, (name for group in GROUPS for name in group.declared()), "control")
+        """From controls that a person typed: one that needs a reference and has none is refused."""
         if not has_reference and (idle := [name for name in Transfer.declared() if name in controls]):
             raise FacewrightError(f"`{idle[0]}` needs a face to take from. Give a picture as `like`.")
         return cls.pick(controls)

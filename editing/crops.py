@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from ..core.controls import Controls, number
+from ..core.controls import Controls, count, number
 from ..core.errors import FacewrightError
 from ..faces.landmarks import face_frame
 from ..faces.portrait import Detection
-from ..renderers.filters import resize, smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.filters import inside, resize
+from ..renderers.frames import Frame, crop
 from .canvas import Canvas
 from .masks import fitted_mask
 
 
 @dataclass(frozen=True)
 class Cropping(Controls):
-    size: int = number(512, 64, 2048, "The crop's width and height in pixels.", step=8)
+    size: int = count(512, 64, 2048, "The crop's width and height in pixels.", step=8)
     extent: float = number(
         2.8, 1.5, 6, "How much it shows, in eye spans. 2.8 is close to FFHQ's framing.", step=0.05
     )
@@ -37,7 +37,7 @@ class Placement:
 
 def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Placement]:
     """An upright RGB crop of each face."""
-    frames = tuple(face_frame(face.landmarks, asked.extent, round(asked.size)) for face in detection.faces)
+    frames = tuple(face_frame(face.landmarks, asked.extent, asked.size) for face in detection.faces)
     crops = [crop(detection.picture[:3], frame, "bicubic", "reflection").clamp(0, 1) for frame in frames]
     return crops, Placement(detection.picture, frames)
 
@@ -57,7 +57,6 @@ def paste_faces(
             raise FacewrightError(f"The face is {width}x{height}, but its crop was square. Keep its shape.")
         frame = frame.resized(min(width, max(round(frame.step * frame.width), 1)))
         face = resize(face[:3], (frame.height, frame.width), "bicubic")
-        inset = 0.5 - (pixel_grid(frame.height, frame.width) / frame.width - 0.5).abs()
-        alpha = smoothstep(inset, 0.0, asked.feather + 1e-6).prod(-1)[None]
+        alpha = inside(frame, asked.feather)
         canvas.paint(frame, face, alpha if masks is None else alpha * fitted_mask(masks[index], face, "face"))
     return canvas.picture

@@ -5,10 +5,11 @@ onto the next person by number. Matching is always against everyone's neutral ph
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -20,6 +21,7 @@ from ..media.pictures import read_picture
 from . import measures
 from .baseline import classic_swap
 from .judge import SAME_PERSON, Reading, read
+from .tables import markdown
 
 MEMORY = user_cache_path("facewright") / "judge"
 Value = float | tuple[float, ...]
@@ -106,8 +108,10 @@ LOST = Count("People skipped because a face was not found", "none", lambda v: v 
 class London:
     """The set's frontal photos, by index; the index after the last is the first again."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         self.folder = folder
+        self.edit: Callable[..., Image.Image] = partial(edit, **options)
+        self.swap = partial(swap, models=options.get("models"))
         self.ids = sorted(path.name.split("_")[0] for path in folder.glob("*_neutral_front.jpg"))
         if len(self.ids) < 2:
             raise FacewrightError(
@@ -142,14 +146,14 @@ def _landmarks_apart(start: Reading, result: Reading, goal: Reading, part: slice
 
 def _default(london: London, person: int) -> Findings:
     photo, before = london.photo(person)
-    yield UNTOUCHED, np.array_equal(np.asarray(edit(photo)), before.pixels)
-    yield SMILE_AREA, measures.changed(before.pixels, np.asarray(edit(photo, smile=1.0))).mean()
+    yield UNTOUCHED, np.array_equal(np.asarray(london.edit(photo)), before.pixels)
+    yield SMILE_AREA, measures.changed(before.pixels, np.asarray(london.edit(photo, smile=1.0))).mean()
 
 
 def _yaw(london: London, person: int) -> Findings:
     photo, before = london.photo(person)
     for angle in (15, -15):
-        after, name = read(edit(photo, yaw=angle)), f"Yaw {angle:+}"
+        after, name = read(london.edit(photo, yaw=angle)), f"Yaw {angle:+}"
         turn = measures.yaw(after.landmarks) - measures.yaw(before.landmarks)
         was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (before, after))
         yield Goal(f"{name}: turn, degrees", form="+.1f"), turn
@@ -160,7 +164,7 @@ def _yaw(london: London, person: int) -> Findings:
 
 def _smile(london: London, person: int) -> Findings:
     (photo, before), (smiling, real) = london.photo(person), london.photo(person, "smiling")
-    after = read(edit(photo, like=smiling, take=["expression"]))
+    after = read(london.edit(photo, like=smiling, take=["expression"]))
     yield SMILE_SHARE, _landmarks_apart(before, after, real, measures.MOUTH)
     yield SMILE_LIKENESS, _apart(after.identity, real.identity) - _apart(before.identity, real.identity)
 
@@ -169,7 +173,7 @@ def _light(london: London, person: int) -> Findings:
     photo, before = london.photo(person)
     wall = measures.wall(before.pixels, before.landmarks)
     for angle in (60, -60):
-        after, name = read(edit(photo, light_azimuth=angle)), f"Light from {angle:+}"
+        after, name = read(london.edit(photo, light_azimuth=angle)), f"Light from {angle:+}"
         left, right = measures.cheeks(after.pixels, before.landmarks)[:, 0]
         lead = (right - left) * np.sign(angle)
         spill = np.abs(after.pixels[wall].astype(int) - before.pixels[wall]).max(initial=0)
@@ -180,7 +184,7 @@ def _light(london: London, person: int) -> Findings:
 
 def _swap(london: London, person: int) -> Findings:
     (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1, "smiling")
-    after = read(swap(source_photo, target_photo, mode="full"))
+    after = read(london.swap(source_photo, target_photo, mode="full"))
     baseline = read(classic_swap(source, target), memory=MEMORY)
     distance = _apart(after.identity, source.identity)
     yield SWAP_MATCH, london.best_match(after) == person
@@ -194,7 +198,7 @@ def _swap(london: London, person: int) -> Findings:
 def _partial_swap(london: London, person: int, mode: str) -> Findings:
     """Neutral onto neutral, so that a smile is not counted as a difference in structure."""
     (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1)
-    after = read(swap(source_photo, target_photo, mode=mode))
+    after = read(london.swap(source_photo, target_photo, mode=mode))
     start, result, goal = (measures.skin_colour(f.pixels, f.landmarks) for f in (target, after, source))
     landmarks, colour = PARTIAL_SWAPS[mode]
     yield landmarks, _landmarks_apart(target, after, source)
@@ -217,13 +221,17 @@ def measure(
     people: int | None = None,
     only: Sequence[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> list[Row]:
-    """Run `only` these `GROUPS` on the first `people`; by default all of both. `progress(done, total)`."""
+    """Run `only` these `GROUPS` on the first `people`; by default all of both. `progress(done, total)`.
+
+    `options` are further keywords of `facewright.edit`, such as the engine. Swaps use the photo engine.
+    """
     if unknown := sorted(set(only or ()) - GROUPS.keys()):
         raise FacewrightError(f"There is no measure '{unknown[0]}'. Choose from {', '.join(GROUPS)}.")
     if people is not None and people < 1:
         raise FacewrightError(f"people is {people}. Give 1 or more, or leave it out to measure everyone.")
-    london, rows = London(Path(folder)), []
+    london, rows = London(Path(folder), options or {}), []
     groups, count = [group for group in GROUPS if group in (only or GROUPS)], len(london.ids[:people])
     for index, group in enumerate(groups):
         values: dict[str, list[Value]] = defaultdict(list)
@@ -246,6 +254,5 @@ def measure(
 def table(rows: Sequence[Row]) -> str:
     """The rows in Markdown."""
     verdicts = {True: "yes", False: "**no**", None: ""}
-    lines = [("Group", "Measure", "Figure (range)", "Target", "Met"), ("---",) * 5]
-    lines += [(row.group, row.measure, row.figure, row.target, verdicts[row.met]) for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    lines = [(row.group, row.measure, row.figure, row.target, verdicts[row.met]) for row in rows]
+    return markdown(("Group", "Measure", "Figure (range)", "Target", "Met"), lines)

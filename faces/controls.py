@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL import ImageColor
 
-from ..core.controls import Control, Controls, check_names, number, text
+from ..core.controls import Controls, check_names, named_amounts, number, text
 from ..core.errors import FacewrightError
 from .head import UNITS
 
@@ -72,22 +72,9 @@ class Expression(Controls):
         self.named_units()
 
     def named_units(self) -> dict[str, float]:
-        named = dict(self.units) if isinstance(self.units, Mapping) else _parse_units(str(self.units))
+        named = named_amounts(self.units, "units", "jawOpen=0.5")
         check_names(named, UNITS, "ARKit unit")
-        for name, weight in named.items():
-            Control(0, "", span=(-1, 1)).check(name, weight)
         return named
-
-
-def _parse_units(listing: str) -> dict[str, float]:
-    named = {}
-    for entry in filter(str.strip, re.split(r"[,;\n]", listing)):
-        try:
-            name, weight = re.split("[=:]", entry)
-            named[name.strip()] = float(weight)
-        except ValueError:
-            raise FacewrightError(f'units has {entry.strip()!r}. Write each as in "jawOpen=0.5".') from None
-    return named
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """ComfyUI-style batches, `[B, H, W, C]`, to and from the engine's pictures."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -33,13 +34,21 @@ def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
 
 
 def paired(first: Sequence[A], second: Sequence[B], first_name: str, second_name: str) -> list[tuple[A, B]]:
-    """Item by item; a single item on either side goes with every item of the other."""
-    if len(first) != len(second) and 1 not in (len(first), len(second)):
-        raise FacewrightError(
-            f"The {first_name} has {len(first)} pictures and the {second_name} has {len(second)}. "
-            "Give the same number, or one picture for either."
-        )
-    return [(first[i % len(first)], second[i % len(second)]) for i in range(max(len(first), len(second)))]
+    return together({first_name: first, second_name: second})
+
+
+def together(batches: Mapping[str, Sequence[Any]]) -> list[Any]:
+    """Tuples, item by item, of batches by name. A single item goes with every item of the others."""
+    many = [(name, len(batch)) for name, batch in batches.items() if len(batch) != 1]
+    for (first, count), (second, other) in pairwise(many):
+        if count != other:
+            raise FacewrightError(
+                f"The {first} has {count} pictures and the {second} has {other}. "
+                "Give the same number, or one picture for either."
+            )
+    return [
+        tuple(batch[i % len(batch)] for batch in batches.values()) for i in range(many[0][1] if many else 1)
+    ]
 
 
 def numbered(name: str, index: int, count: int) -> str:

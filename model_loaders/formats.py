@@ -30,12 +30,12 @@ OFFICIAL = {  # a key and its shape, which tell the kind
     ("deca.E_flame.encoder.conv1.weight", (64, 3, 7, 7)): "estimator",
 }
 KINDS = {  # what each is, and what to do with it
-    "backbone": ("a Diff-AE backbone", "Give it to the backbone loader."),
-    "control": ("a Face-ControlNet", "Give it to the Face-ControlNet loader."),
-    "attributes": ("a set of attribute directions", "Give it to the attributes loader."),
+    "backbone": ("a Diff-AE backbone", "Give it to Load Diff-AE, or as `backbone`."),
+    "control": ("a Face-ControlNet", "Give it to Load Face-ControlNet, or as `controlnet`."),
+    "attributes": ("a set of attribute directions", "Give it to Load Attributes, or as `directions`."),
     "training": ("the state of a training run", "Resume the run, and load the file that it writes."),
-    "statistics": ("Diff-AE's table of codes", "The attributes loader finds it beside the classifier."),
-    "estimator": ("a DECA or EMOCA model", "Give it to the DECA and EMOCA loader."),
+    "statistics": ("Diff-AE's table of codes", "Load Attributes finds it beside the classifier."),
+    "estimator": ("a DECA or EMOCA model", "Give it to Load EMOCA or DECA, or as `estimator`."),
     None: ("a model that Facewright does not know", "Choose another file."),
 }
 

@@ -16,7 +16,7 @@ def locate(reference: str, folders: Sequence[Path], host: Host, *, confined: boo
         return _official(CATALOGUE[reference], folders, host)
     if reference.startswith(SCHEME):
         return _shared(HubFile.parse(reference), folders, host)
-    parts = _inner_parts(reference)
+    parts = inner_parts(reference)
     if confined and not parts:
         raise FacewrightError(
             f"{reference!r} is not a name within the models folder. "
@@ -31,7 +31,7 @@ def locate(reference: str, folders: Sequence[Path], host: Host, *, confined: boo
     )
 
 
-def _inner_parts(name: str) -> tuple[str, ...]:
+def inner_parts(name: str) -> tuple[str, ...]:
     """Empty if the name could leave a folder on any system. Links are the user's own, and are followed."""
     path = PureWindowsPath(name)  # it splits at both slashes; Windows also reads ".. " as ".."
     leaves = path.anchor or any(":" in part or not part.strip(". ") for part in path.parts)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from ..core.errors import FacewrightError
-from ..core.host import Host, Silent
+from ..core.host import Host
 from .folders import default_folders
 from .wheels import DownloadError, download_wheel
 
@@ -63,7 +63,7 @@ def fetch_tracker(folders: Sequence[Path], host: Host | None = None) -> list[Pat
     """The models' paths. Any that is missing or damaged is put in the first folder that can be written."""
     found = find_tracker(folders)
     missing = [name for name, path in found.items() if path is None]
-    folder = _unpack(missing, folders, host or Silent()) if missing else folders[0]
+    folder = _unpack(missing, folders, host or Host()) if missing else folders[0]
     return [path or folder / name for name, path in found.items()]
 
 

@@ -112,7 +112,7 @@ class TimeEmbedding(nn.Module):
 
 
 class UNet(nn.Module):
-    """The body that the denoiser and Face-ControlNet both have. Its taps follow the middle and upward stages."""
+    """The body of both the denoiser and Face-ControlNet. A tap follows the middle and each upward stage."""
 
     def __init__(self, config: DiffAEConfig, channels: int) -> None:
         super().__init__()

@@ -3,12 +3,15 @@
 from comfy_api.latest import ComfyExtension, io
 
 from .compositing import CropFace, FaceMask, PasteFace, PoissonBlend
+from .diffusion import DDIMInvert, EditAttributes, MaskedDDIMSampler, MaskSchedule, SemanticEncode
 from .editing import EditExpression, EditLight, EditPose, EditShape, TransferAspects, TransferIdentity
 from .files import Sample, Save
 from .finding import Estimate, FindFaces
 from .host import register_models_folder
+from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
 from .quick import EditFace, SwapFace
 from .rendering import RenderSnapshots, WarpPhoto
+from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
 
 
 class Facewright(ComfyExtension):
@@ -22,4 +25,7 @@ class Facewright(ComfyExtension):
             *(EditPose, EditExpression, EditLight, EditShape, TransferAspects, TransferIdentity),
             *(WarpPhoto, RenderSnapshots),
             *(FaceMask, PoissonBlend, CropFace, PasteFace),
+            *(LoadBackbone, LoadControlNet, LoadAttributes, LoadEstimator),
+            *(SemanticEncode, EditAttributes, MaskSchedule, DDIMInvert, MaskedDDIMSampler),
+            *(PreparePhotos, TrainBackbone, TrainControlNet, FitAttributes, Personalise),
         ]

@@ -14,7 +14,7 @@ from ..faces.portrait import Detection
 from ..media.batches import paired
 from ..media.stills import Still, stills
 from .host import each
-from .sockets import PLACEMENT, Heads, batches, faces_input, heads_input, masks_of, stacked
+from .sockets import PLACEMENT, Heads, batches, faces_input, heads_input, masks_of, painted, stacked
 from .widgets import widgets
 
 CATEGORY = "Facewright/composite"
@@ -58,12 +58,7 @@ class PoissonBlend(io.ComfyNode):
 
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, mask: Tensor) -> io.NodeOutput:
-        masks = masks_of(mask)
-        if masks is None:
-            raise FacewrightError(
-                "The mask is the empty one that Load Image gives when none is painted. "
-                "Paint one in the mask editor, or use Face Mask."
-            )
+        masks = painted(mask)
         pairs = paired(stills(source, "source"), stills(target, "target"), "source", "target")
 
         def blended(job: tuple[tuple[Still, Still], Tensor]) -> list[Tensor]:

@@ -6,11 +6,12 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..faces.controls import Selection
+from ..faces.deca import Estimator
 from ..faces.estimate import estimate, find_faces
 from ..faces.portrait import Detection
 from ..media.stills import stills
-from .host import each, models
-from .sockets import FACES, faces_input, heads_output
+from .host import ComfyHost, each, models
+from .sockets import FACES, estimator_input, faces_input, heads_output
 from .widgets import widgets
 
 
@@ -43,11 +44,13 @@ class Estimate(io.ComfyNode):
             category="Facewright/find",
             description="Fits a 3D head to each face: its shape, pose, expression, gaze and light.",
             search_aliases=["fit head", "3d face", "3dmm"],
-            inputs=[faces_input()],
+            inputs=[faces_input(), estimator_input("The snapshots then show FLAME, with wrinkles.")],
             outputs=[heads_output()],
         )
 
     @classmethod
-    def execute(cls, faces: tuple[Detection, ...]) -> io.NodeOutput:
+    def execute(cls, faces: tuple[Detection, ...], estimator: Estimator | None = None) -> io.NodeOutput:
         loaded = models()
-        return io.NodeOutput(tuple(estimate(detection, loaded) for detection in each(faces)))
+        if estimator:
+            ComfyHost().place(estimator.network)
+        return io.NodeOutput(tuple(estimate(detection, loaded, estimator) for detection in each(faces)))

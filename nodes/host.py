@@ -1,27 +1,56 @@
-"""ComfyUI as the host: its progress bar, its Cancel button and its models folder."""
+"""ComfyUI as the host: its progress bar, its Cancel button, its memory management and its models folder."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import folder_paths
-from comfy.model_management import throw_exception_if_processing_interrupted
+import torch
+from comfy import model_management as memory
+from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
+from torch import Tensor, nn
 
-from ..core.host import Item, reported
+from ..core.host import Host, Item, reported
 from ..faces.estimate import Models
+from ..media.pictures import to_pil
 from ..model_loaders.assets import load_models
+from ..model_loaders.library import Library
 from ..model_loaders.tracker import fetch_tracker
 
 FOLDER = "facewright"
+PREVIEW_SIDE = 512
+WORKING_MEMORY = 2**31  # bytes to keep free: an estimate of the official Diff-AE's needs in float32
 
 
-class ComfyHost:
+class ComfyHost(Host):
     def __init__(self) -> None:
         self._bar = ProgressBar(1)
+        self._preview: Any = None
 
     def progress(self, done: int, total: int) -> None:
-        throw_exception_if_processing_interrupted()  # the bar checks too, but skips updates
-        self._bar.update_absolute(done, total)
+        memory.throw_exception_if_processing_interrupted()  # the bar checks too, but skips updates
+        preview, self._preview = self._preview, None
+        self._bar.update_absolute(done, total, preview)
+
+    def preview(self, picture: Tensor) -> None:
+        self._preview = ("JPEG", to_pil(picture), PREVIEW_SIDE)
+
+    def place(self, *networks: nn.Module) -> None:
+        patchers = list(map(_patcher, networks))
+        memory.load_models_gpu(patchers, memory_required=WORKING_MEMORY, force_full_load=True)
+
+
+def _patcher(network: nn.Module) -> ModelPatcher:
+    """The network keeps it, so both go when ComfyUI drops the loader's output."""
+    if "patcher" not in vars(network):
+        device, usable = memory.get_torch_device(), [torch.float16, torch.bfloat16, torch.float32]
+        stored = memory.unet_dtype(device, supported_dtypes=usable)
+        network.to(memory.unet_manual_cast(stored, device, usable) or stored)
+        network.patcher = ModelPatcher(
+            network, load_device=device, offload_device=memory.unet_offload_device()
+        )
+    return vars(network)["patcher"]
 
 
 def each(items: Sequence[Item]) -> Iterator[Item]:
@@ -34,7 +63,14 @@ def register_models_folder() -> None:
     folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
 
 
+def folders() -> tuple[Path, ...]:
+    return tuple(map(Path, folder_paths.get_folder_paths(FOLDER)))
+
+
 def models() -> Models:
-    folders = tuple(map(Path, folder_paths.get_folder_paths(FOLDER)))
-    fetch_tracker(folders, ComfyHost())  # loading would fetch it too, but with no bar and no way to cancel
-    return load_models(folders)
+    fetch_tracker(folders(), ComfyHost())  # loading would fetch it too, but with no bar and no way to cancel
+    return load_models(folders())
+
+
+def library() -> Library:
+    return Library(folders(), ComfyHost(), confined=True)

@@ -8,6 +8,7 @@ from comfy.model_management import intermediate_device, intermediate_dtype
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..core.errors import FacewrightError
 from ..core.host import Item
 from ..editing.photo import Warped
 from ..faces.portrait import Portrait
@@ -16,6 +17,10 @@ from .host import each
 FACES = io.Custom("FACEWRIGHT_FACES")  # of Detection
 HEADS = io.Custom("FACEWRIGHT_HEADS")  # of Portrait
 PLACEMENT = io.Custom("FACEWRIGHT_PLACEMENT")  # of Placement
+BACKBONE = io.Custom("FACEWRIGHT_BACKBONE")  # these four carry one model each
+CONTROLNET = io.Custom("FACEWRIGHT_CONTROLNET")
+ATTRIBUTES = io.Custom("FACEWRIGHT_ATTRIBUTES")
+ESTIMATOR = io.Custom("FACEWRIGHT_ESTIMATOR")
 Heads = tuple[Portrait, ...]
 
 
@@ -25,6 +30,14 @@ def faces_input() -> io.Input:
 
 def heads_input() -> io.Input:
     return HEADS.Input("heads", tooltip="From Estimate, or from any edit after it.")
+
+
+def backbone_input() -> io.Input:
+    return BACKBONE.Input("backbone", tooltip="From Load Diff-AE.")
+
+
+def estimator_input(use: str) -> io.Input:
+    return ESTIMATOR.Input("estimator", optional=True, tooltip=f"From Load EMOCA or DECA. {use}")
 
 
 def heads_output() -> io.Output:
@@ -43,6 +56,16 @@ def masks_of(mask: Tensor | None) -> list[Tensor] | None:
     if mask is None or (mask.shape[-2:] == (64, 64) and not mask.any()):
         return None
     return list(mask.reshape(-1, 1, *mask.shape[-2:]).to("cpu", torch.float32))
+
+
+def painted(mask: Tensor) -> list[Tensor]:
+    """As `masks_of`, where a mask is needed."""
+    if (masks := masks_of(mask)) is None:
+        raise FacewrightError(
+            "The mask is the empty one that Load Image gives when none is painted. "
+            "Paint one in the mask editor, or use Face Mask."
+        )
+    return masks
 
 
 def batches(items: Sequence[Item], draw: Callable[[Item], Sequence[Tensor]]) -> list[Tensor]:

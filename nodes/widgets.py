@@ -1,7 +1,6 @@
 """Widgets from the control declarations, and controls from the widgets' values."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from comfy_api.latest import io
@@ -14,9 +13,8 @@ def widgets(*groups: type[Controls]) -> list[io.Input]:
     """Saved workflows hold widget values by position, so a new control goes after all of a node's others."""
     inputs: list[io.Input] = []
     for group in groups:
-        whole = {entry.name for entry in fields(group) if entry.type is int}
         for name, control in group.declared().items():
-            inputs += _take_toggles() if name == "take" else [_widget(name, control, name in whole)]
+            inputs += _take_toggles() if name == "take" else [_widget(name, control)]
     return inputs
 
 
@@ -33,12 +31,16 @@ def _take_toggles() -> list[io.Input]:
     ]
 
 
-def _widget(name: str, control: Control, whole: bool) -> io.Input:
+def _widget(name: str, control: Control) -> io.Input:
     shared = {"default": control.default, "tooltip": control.help, "advanced": control.advanced or None}
+    if name == "seed":  # the frontend gives it a second widget, which would otherwise change it at each run
+        shared["control_after_generate"] = io.ControlAfterGenerate.fixed
     if control.span:
         low, high = control.span
-        kind, display = (io.Int, None) if whole else (io.Float, io.NumberDisplay.slider)
+        kind, display = (io.Int, None) if control.whole else (io.Float, io.NumberDisplay.slider)
         return kind.Input(name, min=low, max=high, step=control.step, display_mode=display, **shared)
+    if control.switch:
+        return io.Boolean.Input(name, **shared)
     if control.options:
         return io.Combo.Input(name, options=list(control.options), **shared)
     if str(control.default).startswith("#"):

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
-from .frames import Box
+from .frames import Box, Frame, pixel_grid
 from .resample import read
 
 
@@ -15,6 +15,12 @@ def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """0 at `low`, easing to 1 at `high`; `high` may be the smaller."""
     t = ((x - low) / (high - low)).clamp_(0, 1)
     return t * t * (3 - 2 * t)
+
+
+def inside(frame: Frame, feather: float) -> Tensor:
+    """`[1, S, S]`: 1 in a square frame, fading to 0 over that share of its width at the edges."""
+    inset = 0.5 - (pixel_grid(frame.height, frame.width) / frame.width - 0.5).abs()
+    return smoothstep(inset, 0.0, feather + 1e-6).prod(-1)[None]
 
 
 def resize(picture: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:

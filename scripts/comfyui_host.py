@@ -130,7 +130,8 @@ class Server:
             if kind == "execution_error":
                 raise Refused(f"{details['node_type']}: {details['exception_message'].strip()}")
         return {
-            node: [self._view(file) for file in shown["images"]] for node, shown in history["outputs"].items()
+            node: [self._view(file) for file in shown.get("images", ())]
+            for node, shown in history["outputs"].items()
         }
 
     def _view(self, file: Json) -> Image.Image:
@@ -194,11 +195,15 @@ def inputs_of(definition: Json) -> dict[str, tuple[Any, Json]]:
 
 def widget_defaults(definition: Json) -> Json:
     """A node's widgets, in the order in which a workflow stores their values."""
-    return {
-        name: options["default"] if "default" in options else next(iter(options.get("options", kind)), None)
-        for name, (kind, options) in inputs_of(definition).items()
-        if isinstance(kind, list) or kind in ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR")
-    }
+    widgets = {}
+    for name, (kind, options) in inputs_of(definition).items():
+        if isinstance(kind, list) or kind in ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR"):
+            widgets[name] = (
+                options["default"] if "default" in options else next(iter(options.get("options", kind)), None)
+            )
+        if mode := options.get("control_after_generate"):  # the frontend's own, after a seed
+            widgets["control_after_generate"] = mode
+    return widgets
 
 
 def to_prompt(workflow: Json, definitions: Json) -> Json:

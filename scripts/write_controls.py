@@ -6,16 +6,23 @@ from facewright.cli import flag
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
+from facewright.editing.sampler import Inverting, Sampling
+from facewright.editing.schedules import Schedule
+from facewright.editing.semantics import Restyling
 from facewright.editing.snapshots import Rendering
+from facewright.engines import Starting
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
 from facewright.faces.head import UNITS
+from facewright.model_loaders.library import Choosing, Estimating
 from facewright.swapping.identity import Identity
+from facewright.training.presets import Preparing, Training
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "controls.md"
 EDIT, SWAP = (
     "Edit Face, `facewright.edit` and `facewright edit`",
     "Swap Face, `facewright.swap` and `facewright swap`",
 )
+DIFFUSION = '`facewright.edit` and `facewright edit` with `engine="diffusion"`'
 TOGGLES = ", ".join(f"`take_{aspect}`" for aspect in ASPECTS)
 SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
@@ -29,6 +36,15 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Masks": (Masking, "On Face Mask."),
     "Cropping": (Cropping, "On Crop Face."),
     "Pasting": (Pasting, "On Paste Face."),
+    "Sampling": (Sampling, f"On Masked DDIM Sampler, {DIFFUSION}."),
+    "Starting": (Starting, f"On {DIFFUSION}. In a graph, connect DDIM Invert."),
+    "Inverting": (Inverting, f"On DDIM Invert, {DIFFUSION}."),
+    "Mask schedule": (Schedule, f"On Mask Schedule, {DIFFUSION}."),
+    "Attributes": (Restyling, f"On Edit Attributes, {DIFFUSION}."),
+    "Weights": (Choosing, f"On {DIFFUSION}, and `facewright train`. In a graph, use the loaders."),
+    "Estimator": (Estimating, "On `facewright.edit` and the `edit`, `train` and `evaluate` commands."),
+    "Preparing": (Preparing, "On Prepare Photos and `facewright train`; Personalise has the first two."),
+    "Training": (Training, "On the training nodes and `facewright train`."),
 }
 OPENING = f"""# Controls
 
@@ -40,7 +56,8 @@ A control has one name on a node and as a Python keyword. On the command line, `
 
 def _row(name: str, control: Control) -> str:
     choices = ", ".join(f"`{option}`" for option in control.options)
-    values = "{:g} to {:g}".format(*control.span) if control.span else choices or "text"
+    values = "{:.10g} to {:.10g}".format(*control.span) if control.span else choices or "text"
+    values = "on or off" if control.switch else values
     default = "empty" if control.default == "" else f"`{control.default}`"
     return f"| `{name}` | {values} | {default} | {control.help} |"
 

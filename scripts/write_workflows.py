@@ -206,6 +206,71 @@ def swap_modes(graph: Graph) -> None:
             save(graph, graph.add("FacewrightWarpPhoto", heads=head), f"swap-{mode}", WIDTH)
 
 
+def starter(graph: Graph) -> Json:
+    """The sampler's inputs for the weights that ship with the pack."""
+    return {
+        "backbone": graph.add("FacewrightLoadBackbone"),
+        "controlnet": graph.add("FacewrightLoadControlNet"),
+    }
+
+
+def sample(graph: Graph, name: str, **inputs: Any) -> None:
+    with graph.group("Sample", BLUE):
+        drawn = graph.add("FacewrightMaskedDDIMSampler", extra=PICTURE, width=300, **inputs)
+    result(graph, drawn, name)
+
+
+def diffusion_edit(graph: Graph) -> None:
+    note = "The network redraws the photo's edit by **strength**. With **guide** off it starts from noise."
+    (photo,) = portraits(graph, note, portrait="woman")
+    with graph.group("Edit", BLUE):
+        head = graph.add("FacewrightEditPose", heads=heads(graph, photo), yaw=12)
+        graph.column()
+        head = graph.add("FacewrightEditExpression", heads=head, smile=0.5)
+    with graph.group("Weights", BLUE):
+        weights, schedule = starter(graph), graph.add("FacewrightMaskSchedule", extra=PICTURE)
+    sample(graph, "diffusion", heads=head, schedule=schedule, **weights)
+
+
+def attributes(graph: Graph) -> None:
+    note = "Write **attributes** like *age=0.3, beard=-0.2*. They combine with any edit of the head."
+    (photo,) = portraits(graph, note, portrait="man")
+    with graph.group("Edit", BLUE):
+        head = graph.add("FacewrightEditPose", heads=heads(graph, photo), yaw=-8)
+    with graph.group("Attributes", BLUE):
+        weights, directions = starter(graph), graph.add("FacewrightLoadAttributes")
+        graph.column()
+        looks = graph.add("FacewrightSemanticEncode", heads=head, backbone=weights["backbone"])
+        looks = graph.add(
+            "FacewrightEditAttributes", semantics=looks, directions=directions, attributes="age=0.3"
+        )
+    sample(graph, "attributes", heads=head, semantics=looks, **weights)
+
+
+def mixing(graph: Graph) -> None:
+    note = "The first face gives shape, pose, expression and light. The second gives its looks."
+    photo, other = portraits(graph, note, portrait="woman", looks_to_take="man")
+    with graph.group("Portrait's head", BLUE):
+        head = heads(graph, photo)
+    with graph.group("Other head", BLUE, below=True):
+        donor = heads(graph, other)
+    with graph.group("Looks", BLUE):
+        weights = starter(graph)
+        looks = graph.add("FacewrightSemanticEncode", heads=donor, backbone=weights["backbone"])
+    sample(graph, "mixing", heads=head, semantics=looks, **weights)
+
+
+def inpainting(graph: Graph) -> None:
+    note = "What the mask covers is painted anew. For your own, connect *Load Image*'s mask to **inpaint**."
+    (photo,) = portraits(graph, note, portrait="woman")
+    with graph.group("Mask", BLUE):
+        head = heads(graph, photo)
+        mask = graph.add("FacewrightFaceMask", heads=head, region="nose")
+    with graph.group("Weights", BLUE):
+        weights = starter(graph)
+    sample(graph, "inpainting", heads=head, inpaint=mask, **weights)
+
+
 WORKFLOWS: dict[str, Callable[[Graph], None]] = {
     "Quick edit": quick_edit,
     "Edit stage by stage": stage_by_stage,
@@ -213,6 +278,10 @@ WORKFLOWS: dict[str, Callable[[Graph], None]] = {
     "Relight": relight,
     "Quick swap": quick_swap,
     "Swap modes": swap_modes,
+    "Diffusion edit": diffusion_edit,
+    "Edit attributes": attributes,
+    "Mix two people": mixing,
+    "Inpaint a face": inpainting,
 }
 
 

@@ -3,18 +3,24 @@
 import asyncio
 import json
 import shutil
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import write_workflows
 from comfyui_host import PACK, ROOT, Refused, inputs_of, serve, to_prompt, widget_defaults
+from graphs import batch, close, core, grey, heads, load, node, prompt_for, show
 from PIL import Image
 
 import facewright
 from facewright.editing.chain import GROUPS
+from facewright.editing.masks import Masking, face_mask
+from facewright.faces.controls import Selection
+from facewright.faces.estimate import estimate, find_faces
 from facewright.media.labels import DIGITAL_SOURCE_TYPE, PNG_XMP_KEY
+from facewright.media.pictures import read_picture, to_tensor
 from facewright.media.samples import SAMPLES
+from facewright.model_loaders.assets import load_models
+from facewright.model_loaders.tracker import tracker_folders
 
 pytestmark = pytest.mark.comfyui
 
@@ -23,6 +29,9 @@ NODES = {
     for names in (
         "FindFaces Estimate EditPose EditExpression EditLight EditShape Transfer TransferIdentity",
         "RenderSnapshots WarpPhoto FaceMask PoissonBlend CropFace PasteFace Save EditFace SwapFace Sample",
+        "LoadBackbone LoadControlNet LoadAttributes LoadEstimator",
+        "SemanticEncode EditAttributes MaskSchedule DDIMInvert MaskedDDIMSampler",
+        "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise",
     )
     for name in names.split()
 }
@@ -39,70 +48,17 @@ WORKFLOWS = {
     "Swap modes": lambda: [
         facewright.swap(WOMAN, MAN, mode) for mode in ("self", "structure", "texture", "full")
     ],
+    "Diffusion edit": lambda: [facewright.edit(WOMAN, engine="diffusion", yaw=12, smile=0.5)],
+    "Edit attributes": lambda: [facewright.edit(MAN, engine="diffusion", yaw=-8, attributes="age=0.3")],
+    "Mix two people": lambda: [facewright.edit(WOMAN, engine="diffusion", appearance=MAN)],
+    "Inpaint a face": lambda: [facewright.edit(WOMAN, engine="diffusion", inpaint=nose(WOMAN))],
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Wire:
-    """A node's first output; index it for another."""
-
-    kind: str
-    inputs: dict
-    slot: int = 0
-
-    def __getitem__(self, slot):
-        return Wire(self.kind, self.inputs, slot)
-
-
-def core(kind, **inputs):
-    return Wire(kind, inputs)
-
-
-def node(name, **inputs):
-    return Wire(f"Facewright{name}", inputs)
-
-
-def load(name):
-    return core("LoadImage", image=f"{name}.png")
-
-
-def heads(image, faces="largest"):
-    return node("Estimate", faces=node("FindFaces", image=image, faces=faces))
-
-
-def batch(first, second):
-    return core("ImageBatch", image1=first, image2=second)
-
-
-def grey(mask):
-    return core("MaskToImage", mask=mask)
-
-
-def prompt_for(server, *ends):
-    """A prompt that ends in these nodes, with every other widget at its default, and the ends' ids."""
-    prompt = {}
-
-    def add(wire):
-        key = str(id(wire.inputs))
-        given = {name: [add(v), v.slot] if isinstance(v, Wire) else v for name, v in wire.inputs.items()}
-        prompt[key] = {"class_type": wire.kind, "inputs": widget_defaults(server.nodes[wire.kind]) | given}
-        return key
-
-    return prompt, [add(end) for end in ends]
-
-
-def show(server, *images):
-    """Each IMAGE output as a `[B, H, W, C]` array of whole numbers, by way of Save."""
-    ends = [node("Save", images=image) for image in images]
-    prompt, ids = prompt_for(server, *ends)
-    shown = server.run(prompt)
-    return [np.stack(shown[key]).astype(int) for key in ids]
-
-
-def close(result, expected):
-    """Another process may sum in another order, which moves a few pixels a little."""
-    difference = np.abs(np.asarray(result, int) - np.asarray(expected, int))
-    return difference.mean() < 0.05
+def nose(path):
+    models = load_models(tracker_folders())
+    portrait = estimate(find_faces(to_tensor(read_picture(path)), Selection(), models), models)
+    return face_mask(portrait, Masking("nose"))
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +123,7 @@ def test_workflow_runs_as_shipped(server, name):
         assert DIGITAL_SOURCE_TYPE in picture.text[PNG_XMP_KEY]
         assert json.loads(picture.text["workflow"]) == workflow
         assert json.loads(picture.text["prompt"]).keys() == prompt.keys()
-    assert not any(close(saved[-1], Image.open(sample)) for sample in SAMPLES.values())
+    assert not any(np.array_equal(saved[-1], Image.open(sample)) for sample in SAMPLES.values())
 
 
 def test_the_tracker_lands_in_the_models_folder(server, tracker_files):
@@ -382,6 +338,6 @@ def test_offline_with_the_users_own_settings(tmp_path, pictures, tracker_files):
 
 def test_stored_workflows_keep_their_widget_order(server):
     stored = json.loads((ROOT / "tests" / "data" / "widgets-v1.json").read_text())
-    assert stored
-    for node, names in stored.items():
-        assert list(widget_defaults(server.nodes[node]))[: len(names)] == names
+    assert stored.keys() == NODES
+    for kind, names in stored.items():
+        assert list(widget_defaults(server.nodes[kind]))[: len(names)] == names

@@ -87,8 +87,8 @@ def test_a_kind_is_told_from_the_header(tmp_path):
             "control",
             "is a Face-ControlNet, not a Diff-AE backbone. Give it to the Face-ControlNet",
         ),
-        ("control", "attributes", "attributes loader"),
-        ("attributes", "backbone", "backbone loader"),
+        ("control", "attributes", "Load Attributes"),
+        ("attributes", "backbone", "Load Diff-AE"),
         ("backbone", "training", "Resume the run"),
         ("backbone", "head", "does not know"),
     ],
@@ -100,8 +100,8 @@ def test_one_of_ours_in_the_wrong_loader(kind, found, words, refusal):
 @pytest.mark.parametrize(
     ("key", "shape", "words"),
     [
-        ("ema_model.time_embed.time_embed.0.weight", (512, 128), "backbone loader"),
-        ("classifier.weight", (40, 512), "attributes loader"),
+        ("ema_model.time_embed.time_embed.0.weight", (512, 128), "Load Diff-AE"),
+        ("classifier.weight", (40, 512), "Load Attributes"),
         ("classifier.weight", (1000, 8), "does not know"),
         ("conds_std", (512,), "table of codes"),
         ("E_flame.encoder.conv1.weight", (64, 3, 7, 7), "DECA or EMOCA"),

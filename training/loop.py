@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 from torch.utils.data import default_collate
 
@@ -18,7 +17,11 @@ from ..core.host import Host
 from ..media.pictures import to_pil, write_picture
 from ..media.plots import plot
 from .optimisers import optimisers
+from .processes import processes
 from .state import State
+
+if TYPE_CHECKING:
+    from accelerate import Accelerator
 
 Example = dict[str, Tensor]
 SAVE_EVERY = 180  # seconds
@@ -27,9 +30,9 @@ PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": t
 
 @dataclass(frozen=True)
 class Plan:
-    steps: int
     batch: int  # over all processes
     rate: float
+    steps: int = 0
     ema: float = 0.0
     optimiser: str = "adamw"
     warm_up: int = 0  # steps
@@ -54,7 +57,7 @@ class Task:
 
 def train(task: Task, plan: Plan, folder: Path, host: Host) -> State:
     """Resumes from `folder` if it can. It leaves the objective holding the averaged weights."""
-    accelerator = Accelerator(mixed_precision="no")  # that is fixed for a process's life, and ours is a run's
+    accelerator = processes()
     objective = task.objective.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     state, file = _fresh_state(task, plan, accelerator.device), folder / "state.safetensors"
     if file.exists():
@@ -63,7 +66,7 @@ def train(task: Task, plan: Plan, folder: Path, host: Host) -> State:
 
     def keep() -> None:
         if accelerator.is_main_process:
-            _review(task, plan, state, folder)
+            _review(task, plan, state, folder, host)
             state.save(file)
 
     for step in range(len(state.losses), plan.steps):
@@ -110,11 +113,13 @@ def _loss(objective: nn.Module, examples: Sequence[Example], plan: Plan) -> Tens
         return objective(batch)
 
 
-def _gradients(objective: nn.Module, task: Task, plan: Plan, state: State, accelerator: Accelerator) -> float:
-    rank, processes, step = accelerator.process_index, accelerator.num_processes, len(state.losses)
-    if plan.batch < processes:
-        raise FacewrightError(f"A batch of {plan.batch} cannot feed {processes} processes. Make it larger.")
-    mine = range(step * plan.batch + rank, (step + 1) * plan.batch, processes)
+def _gradients(
+    objective: nn.Module, task: Task, plan: Plan, state: State, accelerator: "Accelerator"
+) -> float:
+    rank, count, step = accelerator.process_index, accelerator.num_processes, len(state.losses)
+    if plan.batch < count:
+        raise FacewrightError(f"A batch of {plan.batch} cannot feed {count} processes. Make it larger.")
+    mine = range(step * plan.batch + rank, (step + 1) * plan.batch, count)
     total = torch.zeros((), device=accelerator.device)
     objective.train()
     with torch.random.fork_rng([accelerator.device] if accelerator.device.type == "cuda" else []):
@@ -123,10 +128,7 @@ def _gradients(objective: nn.Module, task: Task, plan: Plan, state: State, accel
             chunk = mine[start : start + plan.chunk]
             with nullcontext() if chunk[-1] == mine[-1] else accelerator.no_sync(objective):
                 loss = (
-                    _loss(objective, list(map(task.example, chunk)), plan)
-                    * len(chunk)
-                    * processes
-                    / plan.batch
+                    _loss(objective, list(map(task.example, chunk)), plan) * len(chunk) * count / plan.batch
                 )
                 accelerator.backward(state.scaler.scale(loss) if state.scaler else loss)
             total += loss.detach()
@@ -172,7 +174,7 @@ def _averaged(state: State) -> Iterator[None]:
 
 
 @torch.no_grad()
-def _review(task: Task, plan: Plan, state: State, folder: Path) -> None:
+def _review(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> None:
     """Measure the held-out loss, and draw the losses and the samples."""
     task.objective.eval()
     with _averaged(state):
@@ -180,7 +182,9 @@ def _review(task: Task, plan: Plan, state: State, folder: Path) -> None:
         if chunks and len(state.losses) not in dict(state.held_out):
             total = sum(float(_loss(task.objective, chunk, plan)) * len(chunk) for chunk in chunks)
             state.held_out.append((len(state.losses), total / len(task.held_out)))
-        write_picture(to_pil(task.samples()), folder / "samples.png")
+        samples = task.samples()
+    host.preview(samples)
+    write_picture(to_pil(samples), folder / "samples.png")
     runs = torch.tensor(state.losses).split(math.ceil(len(state.losses) / 100))
     smoothed = [(index * len(runs[0]) + len(run), float(run.mean())) for index, run in enumerate(runs)]
     write_picture(

@@ -1,0 +1,40 @@
+"""The full-resolution step: the network decides what changes, and the photo supplies the detail."""
+
+import torch
+from torch import Tensor
+
+from .filters import blur, resize, smoothstep
+from .frames import Frame, uncrop
+
+PLAIN = 0.02  # contrast at the network's scale below which a patch has no structure to lose
+
+
+def agreement(output: Tensor, reference: Tensor) -> Tensor:
+    """`[1, S, S]`: how far the output keeps the reference's edges. New shading or new edges leave it 1."""
+    new, old = (picture - blur(picture, 1.5) for picture in (output, reference))
+    shared, own = (blur((old * other).mean(0, keepdim=True), 1.0) + PLAIN**2 for other in (new, old))
+    return smoothstep(shared / own, 0.25, 0.6)
+
+
+def differing(output: Tensor, reference: Tensor) -> Tensor:
+    """`[1, S, S]`: a soft mask over what the output has changed."""
+    sigma = output.shape[-1] / 64
+    return blur(smoothstep(blur((output - reference).abs().amax(0, keepdim=True), sigma), 0.01, 0.03), sigma)
+
+
+def carry_(
+    base: Tensor, frame: Frame, output: Tensor, reference: Tensor, region: Tensor, detail: float
+) -> Tensor:
+    """Lay a network's `[3, S, S]` output, drawn in `frame`, into `base` through a `[1, S, S]` region.
+
+    `reference` is `base` as the network would give it. All that `base` has beyond that is its detail, which
+    is kept where output and reference agree. Returns, on the frame, the share of each pixel that is replaced.
+    """
+    kept = detail * agreement(output, reference)
+    # The result is base + region * (output - base + kept * (base - reference)), gathered to enlarge little.
+    layers = torch.cat([region * (output - kept * reference), region * (1 - kept)])
+    fine = frame.resized(frame.width * min(max(round(frame.step), 1), 4))
+    box = frame.box(base)
+    added, replaced = uncrop(resize(layers, (fine.height, fine.width), "bicubic"), fine, box).split([3, 1])
+    box.of(base).mul_(1 - replaced).add_(added).clamp_(0, 1)
+    return layers[3:]
