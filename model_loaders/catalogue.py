@@ -77,6 +77,15 @@ CATALOGUE = {
         "efcd14cc4a69f3a3d9af8ded80146b5b6b50df3bd74cf69108213b144eba725b",
         gated=True,
     ),
+    "arcface_irse50": Entry(
+        "ArcFace IR-SE50",
+        "model_ir_se50.pth",
+        f"{_DRIVE}/file/d/1KW7bjndL3QG3sxBbZxreGHigcCCpsDgn",
+        "No terms are stated for the weights: treat them as non-commercial, for research",
+        175_367_323,
+        "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
+        "hf:Fubei/splatviz_inversion_checkpoints/model_ir_se50.pth",
+    ),
 }
 
 

@@ -28,6 +28,7 @@ OFFICIAL = {  # a key and its shape, which tell the kind
     ("ema_model.time_embed.time_embed.0.weight", (512, 128)): "backbone",
     ("E_flame.encoder.conv1.weight", (64, 3, 7, 7)): "estimator",
     ("deca.E_flame.encoder.conv1.weight", (64, 3, 7, 7)): "estimator",
+    ("output_layer.3.weight", (512, 25088)): "recogniser",
 }
 KINDS = {  # what each is, and what to do with it
     "backbone": ("a Diff-AE backbone", "Give it to Load Diff-AE, or as `backbone`."),
@@ -36,6 +37,7 @@ KINDS = {  # what each is, and what to do with it
     "training": ("the state of a training run", "Resume the run, and load the file that it writes."),
     "statistics": ("Diff-AE's table of codes", "Load Attributes finds it beside the classifier."),
     "estimator": ("a DECA or EMOCA model", "Give it to Load EMOCA or DECA, or as `estimator`."),
+    "recogniser": ("an ArcFace IR-SE50 recogniser", "Give it as `recogniser`."),
     None: ("a model that Facewright does not know", "Choose another file."),
 }
 

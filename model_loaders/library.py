@@ -10,10 +10,12 @@ from ..core.controls import Controls, text
 from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..faces.deca import Estimator
+from ..faces.recognition import Recogniser
 from .assets import ASSETS
 from .deca import load_estimator
 from .diffusion import Attributes, Backbone, ControlNet, Weights, load_attributes, load_backbone, load_control
 from .hub import SCHEME
+from .latent import load_recogniser
 from .references import locate
 
 STARTER, AUTO, NONE = "starter", "auto", "none"
@@ -61,6 +63,9 @@ class Library:
             )
         return None if name == NONE else self._load(load_estimator, self._locate(name))
 
+    def recogniser(self, name: str) -> Recogniser:
+        return self._load(load_recogniser, self._locate(name))
+
     def weights(self, chosen: Choosing) -> Weights:
         backbone, control, attributes = self.backbone(chosen.backbone), None, None
         if chosen.controlnet not in (AUTO, NONE):
@@ -83,6 +88,6 @@ class Library:
         return loader(path) if self.confined else _kept(loader, path.resolve(), path.stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=5)  # one of each kind
 def _kept(loader: Callable[[Path], Any], path: Path, modified: int) -> Any:
     return loader(path)
