@@ -85,7 +85,7 @@ def test_a_kind_is_told_from_the_header(tmp_path):
         (
             "backbone",
             "control",
-            "is a Face-ControlNet, not a Diff-AE backbone. Give it to the Face-ControlNet",
+            "is a Face-ControlNet, not a Diff-AE backbone. Give it to Load Face-ControlNet",
         ),
         ("control", "attributes", "Load Attributes"),
         ("attributes", "backbone", "Load Diff-AE"),
