@@ -86,6 +86,36 @@ CATALOGUE = {
         "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
         "hf:Fubei/splatviz_inversion_checkpoints/model_ir_se50.pth",
     ),
+    "e4e_ffhq": Entry(
+        "e4e with its StyleGAN2 generator",
+        "e4e_ffhq_encode.pt",
+        f"{_DRIVE}/file/d/1cUv_reLE6k3604or78EranS7XzuVMWeO",
+        "Non-commercial: NVIDIA's StyleGAN2 licence (research and evaluation), and FFHQ's CC BY-NC-SA 4.0",
+        1_201_649_680,
+        "2ace1d9a8c05c10a399bcd500b8dda118f759ff1aac89dbdab7435f2136a0999",
+        "hf:AIRI-Institute/HairFastGAN/pretrained_models/encoder4editing/e4e_ffhq_encode.pt",
+    ),
+    "unsup3d_celeba": Entry(
+        "Unsup3D",
+        "pretrained_celeba/checkpoint030.pth",
+        "https://www.robots.ox.ac.uk/~vgg/research/unsup3d/data/pretrained_celeba.zip (unpack it)",
+        "MIT code; trained on CelebA, which is for non-commercial research",
+    ),
+    "bisenet": Entry(
+        "BiSeNet face parser",
+        "79999_iter.pth",
+        f"{_DRIVE}/file/d/154JgKpzCPW82qINcVieuPH3fZ2e0P812",
+        "MIT code; trained on CelebAMask-HQ, which is for non-commercial research",
+        53_289_463,
+        "468e13ca13a9b43cc0881a9f99083a430e9c0a38abd935431d1c28ee94b26567",
+        "hf:camenduru/MuseTalk/face-parse-bisent/79999_iter.pth",
+    ),
+    "stylegan2_discriminator_256": Entry(
+        "StyleGAN2's 256 px discriminator",
+        "550000.pt",
+        f"{_DRIVE}/file/d/1PQutd-JboOCOZqmd95XWxWrO8gGEvRcO",
+        "MIT code; trained on FFHQ, which is non-commercial (CC BY-NC-SA 4.0)",
+    ),
 }
 
 

@@ -4,7 +4,7 @@ import pickle
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +26,7 @@ BOOKKEEPING = (
     "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint",
     "pytorch_lightning.callbacks.early_stopping.EarlyStopping",
     "argparse.Namespace",
+    "unsup3d.meters.MetricsTrace",
     "omegaconf.base.ContainerMetadata",
     "omegaconf.base.Metadata",
     "omegaconf.dictconfig.DictConfig",
@@ -43,7 +44,7 @@ BOOKKEEPING = (
 class Checkpoint:
     path: Path
     tensors: Mapping[str, Tensor]  # nested dictionaries give dotted keys, without a leading "state_dict."
-    metadata: Mapping[str, str]
+    metadata: Mapping[str, str]  # a safetensors header, or the texts among a pickle's training options
 
     def tensor(self, key: str, shape: Sequence[int], dtype: torch.dtype = torch.float32) -> Tensor:
         """A checked copy, which does not keep the file mapped."""
@@ -58,6 +59,10 @@ class Checkpoint:
                 "Download it again, or use an earlier checkpoint if you trained it."
             )
         return value
+
+    def only(self, *prefixes: str) -> "Checkpoint":
+        """Without what training left beside these parts."""
+        return replace(self, tensors={key: t for key, t in self.tensors.items() if key.startswith(prefixes)})
 
     def misfit(self, cause: str) -> FacewrightError:
         return FacewrightError(
@@ -142,11 +147,12 @@ def _read_torch(path: Path, mapped: bool) -> Checkpoint:
     except Exception as error:  # a broken pickle can raise anything
         named = isinstance(error, pickle.UnpicklingError) and re.search(r"GLOBAL (\S+)", str(error))
         raise (_names_code(path, named[1]) if named else damaged(path)) from error
-    entries = islice(_entries(content, "", DEEPEST), MOST_ENTRIES)
+    entries = list(islice(_entries(content, "", DEEPEST), MOST_ENTRIES))
     tensors = {key.removeprefix("state_dict."): value for key, value in entries if _is_dense(value)}
     if not tensors:
         raise FacewrightError(f"'{path}' holds no named weights. Choose the model's checkpoint.")
-    return Checkpoint(path, tensors, {})
+    options = {key: value for key, value in entries if key.startswith("opts.") and isinstance(value, str)}
+    return Checkpoint(path, tensors, options)
 
 
 def _names_code(path: Path, name: str) -> FacewrightError:

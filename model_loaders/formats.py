@@ -29,7 +29,12 @@ OFFICIAL = {  # a key and its shape, which tell the kind
     ("E_flame.encoder.conv1.weight", (64, 3, 7, 7)): "estimator",
     ("deca.E_flame.encoder.conv1.weight", (64, 3, 7, 7)): "estimator",
     ("output_layer.3.weight", (512, 25088)): "recogniser",
+    ("encoder.latlayer1.weight", (512, 256, 1, 1)): "e4e",
+    ("netD.network.11.weight", (256, 512, 4, 4)): "unsup3d",
+    ("ffm.convblk.conv.weight", (256, 256, 1, 1)): "bisenet",
+    ("d.convs.0.0.weight", (128, 3, 1, 1)): "discriminator",
 }
+UNUSED = "No engine uses it yet. Choose another file."
 KINDS = {  # what each is, and what to do with it
     "backbone": ("a Diff-AE backbone", "Give it to Load Diff-AE, or as `backbone`."),
     "control": ("a Face-ControlNet", "Give it to Load Face-ControlNet, or as `controlnet`."),
@@ -38,6 +43,10 @@ KINDS = {  # what each is, and what to do with it
     "statistics": ("Diff-AE's table of codes", "Load Attributes finds it beside the classifier."),
     "estimator": ("a DECA or EMOCA model", "Give it to Load EMOCA or DECA, or as `estimator`."),
     "recogniser": ("an ArcFace IR-SE50 recogniser", "Give it as `recogniser`."),
+    "e4e": ("an e4e encoder", UNUSED),
+    "unsup3d": ("an Unsup3D model", UNUSED),
+    "bisenet": ("a BiSeNet face parser", UNUSED),
+    "discriminator": ("a 256 px StyleGAN2 discriminator", UNUSED),
     None: ("a model that Facewright does not know", "Choose another file."),
 }
 

@@ -151,7 +151,9 @@ def test_official_files_get_instructions_and_are_found_where_those_say(name, fol
     assert entry.source in message and str(folders[0] / entry.file) in message
     assert ("never downloads" in message) == (name in ("deca", "emoca", "flame"))
     assert put(folders[1] / entry.file) == find(name, folders)
-    assert bool(hub.requests) == ("checksum" in message) == (name in ("arcface_irse50",))
+    assert (
+        bool(hub.requests) == ("checksum" in message) == (name in ("arcface_irse50", "e4e_ffhq", "bisenet"))
+    )
 
 
 def test_the_catalogues_lines(folders, monkeypatch):
