@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from . import terminal
-from .core.controls import check_names
+from .core.controls import check_names, names
 from .core.errors import FacewrightError
-from .engines import DIFFUSION, EDITING, names
+from .engines import DIFFUSION, EDITING
 from .evaluation import london, reinference, sheets
 from .faces.controls import ASPECTS
-from .model_loaders.library import Estimating
+from .model_loaders.library import NONE, Estimating
 
 GROUPS = (Estimating, *DIFFUSION)
 
@@ -24,6 +24,10 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the folder for the sheets")
     parser.add_argument("--people", type=int, metavar="N", help="only the first N")
     parser.add_argument("--only", metavar="GROUPS", help="only these groups of figures, such as yaw,swap")
+    parser.add_argument(
+        "--meter", default=NONE, metavar="MODEL", help="for --paper: re-estimate with deca or emoca"
+    )
+    parser.add_argument("--recogniser", metavar="MODEL", help="for --paper: identity by ArcFace, not by dlib")
     parser.add_argument(
         "--engine", choices=EDITING, default=EDITING[0], help="for edits (default %(default)r)"
     )
@@ -39,12 +43,18 @@ def evaluate(values: dict[str, Any]) -> None:
         raise FacewrightError(
             f"The sheets would land among the portraits in '{folder}'. Name another folder."
         )
+    if not values["paper"] and (values["recogniser"] or values["meter"] != NONE):
+        raise FacewrightError("--meter and --recogniser belong to --paper. Leave them out.")
     only = values["only"] and values["only"].replace(",", " ").split()
     check_names(only or (), ASPECTS if values["paper"] else london.GROUPS, "group of figures")
     options = {name: values[name] for name in ("engine", "models", *names(*GROUPS)) if name in values}
     loaded, library = terminal.load(models), terminal.library(models, "Evaluating.")
     if values["paper"]:
-        meter = reinference.Meter(loaded, library.estimator(Estimating.pick(values).estimator))
+        meter = reinference.Meter(
+            loaded,
+            library.estimator(values["meter"]),
+            values["recogniser"] and library.recogniser(values["recogniser"]),
+        )
         terminal.show(
             [reinference.table(reinference.measure(folder, meter, options, library.host, people, only))]
         )

@@ -5,28 +5,42 @@ from pathlib import Path
 from typing import Any
 
 from . import terminal
+from .core.controls import names
 from .core.errors import FacewrightError
+from .model_loaders.diffusion import Backbone
 from .model_loaders.library import Choosing, Estimating
-from .training import recipes
 from .training.attributes import fit_attributes
 from .training.examples import Examples, Workshop, prepare
-from .training.presets import PRESETS, Preparing, Training
+from .training.personal import personal_examples, personalise
+from .training.presets import Preparing, Training, Varying
 from .training.processes import processes
+from .training.recipes import Lesson, train_backbone, train_control
 from .training.results import Run
 
 GROUPS = (Preparing, Training, Choosing, Estimating)
-JOBS = {
-    "prepare": "align, estimate and cache the photos, which the others also do when they must",
-    "backbone": "a new Diff-AE",
-    "control": "a Face-ControlNet for --backbone",
-    "attributes": "directions for --backbone, from folders such as PHOTOS/glasses/yes and PHOTOS/glasses/no",
-    "personalise": "--backbone and --controlnet for the one person in PHOTOS, written as OUT and OUT-control",
+JOBS = {  # what each makes, and the controls that it reads
+    "prepare": (
+        "align, estimate and cache the photos, which the others also do when they must",
+        [*names(Preparing, Estimating), "backbone"],
+    ),
+    "backbone": ("a new Diff-AE", names(Preparing, Training, Estimating)),
+    "control": ("a Face-ControlNet for --backbone", [*names(Preparing, Training, Estimating), "backbone"]),
+    "attributes": (
+        "directions for --backbone, from folders like PHOTOS/beard/yes and PHOTOS/beard/no",
+        ["backbone"],
+    ),
+    "personalise": (
+        "--backbone and --controlnet for the one person in PHOTOS, written as OUT and OUT-control",
+        [*names(Varying, Training, Estimating), "backbone", "controlnet"],
+    ),
 }
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s WHAT PHOTOS -o OUT.safetensors [--preset paper] [--steps N] [...]"
-    parser.add_argument("what", choices=JOBS, metavar="WHAT", help="; ".join(map(": ".join, JOBS.items())))
+    parser.add_argument(
+        "what", choices=JOBS, metavar="WHAT", help="; ".join(f"{k}: {v[0]}" for k, v in JOBS.items())
+    )
     parser.add_argument("photos", type=Path, metavar="PHOTOS", help="a folder")
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the .safetensors file to write")
     where = "the folder for prepared photos, and each run's state, losses and samples (default ./%(default)s)"
@@ -36,33 +50,37 @@ def add_flags(parser: ArgumentParser) -> None:
 def train(values: dict[str, Any]) -> None:
     """Under `accelerate launch` every process runs this, and the first one writes."""
     what, photos, chosen = values["what"], values["photos"], Choosing.pick(values)
-    preparing, asked = Preparing.pick(values), Training.pick(values)
+    if idle := [name for name in names(*GROUPS) if name in values and name not in JOBS[what][1]]:
+        raise FacewrightError(f"`{idle[0]}` has no part in `train {what}`. Leave it out.")
     if (what == "prepare") != (values["output"] is None):
         raise FacewrightError("Give -o OUT.safetensors for all that is trained, and leave it out to prepare.")
+    preparing, asked = Preparing.pick(values), Training.pick(values)
     run = values["output"] and Run(values["output"], values["work"])
     library = terminal.library(values["models"], "Preparing the photos, then training.")
-    shop = Workshop(
-        values["work"],
-        terminal.load(values["models"]),
-        library.host,
-        library.estimator(Estimating.pick(values).estimator),
-    )
-    preset, written = PRESETS[preparing.preset], [run]
-    if what == "attributes":
-        _show(fit_attributes(photos, library.backbone(chosen.backbone), run, shop)[1])
-    elif what == "personalise":
-        weights, written = library.weights(chosen), [run, run.companion()]
-        examples = _shown(recipes.personal_examples(photos, weights, preparing.multiplying().variants, shop))
-        recipes.personalise(weights, examples, preset, asked, run, shop.host)
+    estimator = library.estimator(Estimating.pick(values).estimator)
+    shop = Workshop(values["work"], terminal.load(values["models"]), library.host, estimator)
+
+    def lesson(backbone: Backbone | None) -> Lesson:
+        preset = preparing.chosen(backbone)
+        return Lesson(
+            _shown(prepare(photos, preset.config, preset.multiplying, shop)), preset, asked, shop.host
+        )
+
+    if what == "prepare":
+        lesson(library.backbone(chosen.backbone) if "backbone" in values else None)
+        return
+    if what == "backbone":
+        train_backbone(lesson(None), run)
     elif what == "control":
-        backbone = library.backbone(chosen.backbone)
-        examples = _shown(prepare(photos, backbone.network.config, preparing.multiplying(), shop))
-        recipes.train_control(backbone, examples, preset, asked, run, shop.host)
+        train_control(backbone := library.backbone(chosen.backbone), lesson(backbone), run)
+    elif what == "attributes":
+        _show(fit_attributes(photos, library.backbone(chosen.backbone), run, shop)[1])
     else:
-        examples = _shown(prepare(photos, preset.config, preparing.multiplying(), shop))
-        if run:
-            recipes.train_backbone(examples, preset, asked, run, shop.host)
-    _show(*(each.output for each in written if each))
+        weights = library.weights(chosen)
+        preset = preparing.chosen(weights.backbone)
+        examples = _shown(personal_examples(photos, weights, preset.multiplying.variants, shop))
+        personalise(weights, Lesson(examples, preset, asked, shop.host), run)
+    _show(run.output, *([run.companion().output] if what == "personalise" else []))
 
 
 def _shown(examples: Examples) -> Examples:

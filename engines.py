@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
-from .core.controls import Controls, check_names, switch
+from .core.controls import Controls, check_names, names, switch
 from .core.errors import FacewrightError
 from .editing.chain import GROUPS, Edit
 from .editing.diffusion import Engine, diffuse, invert
@@ -31,10 +31,6 @@ class Starting(Controls):
 
 
 DIFFUSION = (Sampling, Starting, Inverting, Schedule, Restyling, Choosing)
-
-
-def names(*groups: type[Controls]) -> list[str]:
-    return [name for group in groups for name in group.declared()]
 
 
 def jobs(
@@ -68,6 +64,14 @@ class Diffusion:
         self.inverting = Inverting.pick(values) if Starting.pick(values).invert else None
         self.other, mask = (_one(values.get(name), name) for name in PICTURES)
         self.mask = _mask(mask.tensor()) if mask else None
+        for name, needed, met in (
+            ("curve", 'schedule="custom"', self.schedule.schedule == "custom"),
+            ("inversion_steps", "invert", self.inverting),
+        ):
+            if name in values and not met:
+                raise FacewrightError(f"`{name}` does nothing without {needed}. Add that, or leave it out.")
+        if self.mask is not None and not self.mask.any():
+            raise FacewrightError("The `inpaint` mask is all black. Make it white where to paint anew.")
         self.engine = Engine(library.weights(Choosing.pick(values)), library.host)
 
     @cached_property
@@ -85,7 +89,8 @@ class Diffusion:
             restyled(semantics_of(*owner, weights.backbone), weights.attributes, self.restyling)
             for owner in owners
         ]
-        inversions = invert(portrait, self.engine, self.inverting) if self.inverting else ()
+        weight = self.sampling.control_weight
+        inversions = invert(portrait, self.engine, self.inverting, weight) if self.inverting else ()
         return diffuse(portrait, self.engine, self.sampling, self.schedule, semantics, inversions, self.mask)
 
 

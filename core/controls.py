@@ -88,6 +88,10 @@ class Controls:
         return cls(**{name: values[name] for name in cls.declared() if name in values})
 
 
+def names(*groups: type[Controls]) -> list[str]:
+    return [name for group in groups for name in group.declared()]
+
+
 def named_amounts(listing: str | Mapping[str, float], name: str, example: str) -> dict[str, float]:
     """The amounts, each from -1 to 1, of a control `name` that is written like `example`: "a=0.5, b=1"."""
     amounts = dict(listing) if isinstance(listing, Mapping) else {}
@@ -102,10 +106,10 @@ def named_amounts(listing: str | Mapping[str, float], name: str, example: str) -
     return amounts
 
 
-def check_names(names: Iterable[str], known: Iterable[str], kind: str) -> None:
+def check_names(given: Iterable[str], known: Iterable[str], kind: str) -> None:
     """Refuse a name that is not known, suggesting the nearest that is."""
     known = list(known)
-    for name in names:
+    for name in given:
         if name not in known:
             near = difflib.get_close_matches(str(name), known, 1)
             remedy = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(known)}."

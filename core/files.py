@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,7 +15,8 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.touch()
         mode = partial.stat().st_mode
         yield partial
-        partial.chmod(mode)  # safetensors makes its files private, whatever the user's settings
+        with suppress(OSError):  # not every file system has modes
+            partial.chmod(mode)  # safetensors makes its files private, whatever the user's settings
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

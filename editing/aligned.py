@@ -4,6 +4,7 @@ from torch import Tensor
 
 from ..faces.landmarks import ffhq_frame
 from ..faces.portrait import Subject
+from ..faces.surface import surface
 from ..networks.diffae import DiffAEConfig
 from ..renderers.frames import Frame, crop
 from ..renderers.resample import reduced
@@ -32,6 +33,16 @@ def aligned_snapshots(subject: Subject, frame: Frame) -> Tensor:
     factor = max(DRAWN // frame.width, 1)
     layers = draw_head(subject, frame.resized(factor * frame.width))[:6]
     return 2 * (reduced(layers, factor) if factor > 1 else layers) - 1
+
+
+def head_mask(subject: Subject, frame: Frame) -> Tensor:
+    """`[1, S, S]`: where the edited head is."""
+    return surface(subject.head, subject.edited, frame).mask
+
+
+def reached(mask: Tensor, frame: Frame) -> Tensor:
+    """1 on each of the frame's pixels that a full-size mask touches."""
+    return (aligned(mask, frame) > -0.98).float()
 
 
 def on_head(snapshots: Tensor) -> Tensor:

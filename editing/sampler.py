@@ -20,7 +20,12 @@ class Sampling(Controls):
     guide: bool = switch(
         True, "Start from the photo engine's result. Off, start from noise, as the paper does."
     )
-    strength: float = number(0.15, 0, 1, "How far the network may redraw the guide: the share of noise.")
+    strength: float = number(
+        0.15,
+        0,
+        1,
+        "How far the network redraws the guide. Attributes, mixing and inpainting have their own start.",
+    )
     detail: float = number(
         1, 0, 1, "How much of the photo's detail is kept. 0 gives the network's own pixels."
     )

@@ -12,7 +12,7 @@ from ..faces.portrait import Subject
 from ..faces.tracker import Face
 from ..model_loaders.diffusion import Attributes, Backbone, Weights
 from ..networks.diffae import DiffAE
-from .aligned import aligned, aligned_snapshots, on_head, own_frame
+from .aligned import aligned, head_mask, own_frame
 from .patches import hidden, random_patches, touched
 
 AT_ONCE = 2**19  # pixels that are encoded together
@@ -48,7 +48,7 @@ class Semantics:
 def semantics_of(picture: Tensor, subject: Subject, backbone: Backbone) -> Semantics:
     config, unedited = backbone.network.config, replace(subject, edited=subject.fitted)
     frame = own_frame(subject, config)
-    head = touched(on_head(aligned_snapshots(unedited, frame)))
+    head = touched(head_mask(unedited, frame))
     return Semantics(backbone, subject.face, aligned(picture, frame), head, torch.zeros(config.code))
 
 

@@ -1,11 +1,13 @@
 """Render Snapshots: DisControlFace's pictures of the edited head (section 4.2), aligned to the photo."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from ..core.controls import Controls, choice
+from ..core.host import Host
 from ..faces.conversion import edited_flame
 from ..faces.flame_surface import flame_surface
 from ..faces.head import rotation
@@ -34,6 +36,12 @@ class Snapshots:
     shading: Tensor  # [3, H, W]: a grey head in the edited light
     depth: Tensor  # [3, H, W]: grey, with nearer brighter
     mask: Tensor  # [1, H, W]
+
+
+def place_heads(subjects: Iterable[Subject], host: Host) -> None:
+    """Drawing FLAME runs its estimator's detail decoder."""
+    for network in {subject.flame.estimator.network for subject in subjects if subject.flame}:
+        host.place(network)
 
 
 def draw_head(subject: Subject, frame: Frame, back_end: Rasteriser = rasteriser.rasterise) -> Tensor:

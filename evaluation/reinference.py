@@ -16,19 +16,25 @@ from PIL import Image
 from torch import Tensor
 
 from ..api import edit
-from ..core.errors import FacewrightError, NoFaceError
+from ..core.errors import FacewrightError
 from ..core.host import Host, reported
 from ..faces.controls import ASPECTS, Selection
 from ..faces.deca import Estimator
 from ..faces.estimate import Models, estimate, find_faces
 from ..faces.head import rotation
+from ..faces.recognition import Recogniser
 from ..media.pictures import read_picture, to_tensor
 from . import judge
 from .sheets import pictures_in
 from .tables import markdown
 
 EYE_SPAN = 90  # millimetres, a typical adult's: the built-in head has no size of its own
-UNITS = {"pose": "mm", "expression": "mm", "shape": "mm", "light": "harmonics"}
+ERRORS = {
+    **{aspect: f"{aspect.capitalize()} error, mm" for aspect in ("pose", "expression", "shape")},
+    "light": "Light error, harmonics",
+    "turn": "Yaw and pitch error, degrees",
+}
+IDENTITY = (("Identity distance, dlib", 0), ("Identity similarity, ArcFace", 1))  # and what no edit scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,15 @@ class Meter:
 
     models: Models
     estimator: Estimator | None = None
+    recogniser: Recogniser | None = None
+
+    def identity(self, first: Image.Image, second: Image.Image) -> float:
+        if not self.recogniser:
+            return identity_distance(first, second)
+        found = (find_faces(to_tensor(photo), Selection(), self.models) for photo in (first, second))
+        return float(
+            torch.dot(*(self.recogniser.embed(each.picture, each.faces[0].landmarks) for each in found))
+        )
 
     @torch.inference_mode()
     def __call__(self, photo: Image.Image) -> dict[str, Tensor]:
@@ -94,6 +109,8 @@ def measure(
     only: Sequence[str] | None = None,
 ) -> list[Finding]:
     """`options` are keywords of `facewright.edit`: the engine, its weights and its controls."""
+    if not meter.recogniser:
+        judge.require("dlib")
     faces = _faces(folder, meter, people)
     jobs = [
         (aspect, *pair)
@@ -105,33 +122,30 @@ def measure(
         photo = read_picture(path)
         result = edit(photo, like=like, take=[aspect], **options)
         got = _unless_lost(meter, result)
-        names = {aspect: f"{aspect.capitalize()} error, {UNITS[aspect]}"}
-        for key, name in (
-            names | {"turn": "Yaw and pitch error, degrees"} if aspect == "pose" else names
-        ).items():
-            scores[name].append(got and (rmse(own[key], wanted[key]), rmse(got[key], wanted[key])))
+        for key in (aspect, "turn") if aspect == "pose" else (aspect,):
+            scores[ERRORS[key]].append(got and (rmse(own[key], wanted[key]), rmse(got[key], wanted[key])))
         if aspect != "shape":  # another shape is another person
-            distance = _unless_lost(identity_distance, photo, result)
-            scores["Identity distance (dlib; under 0.6 is one person)"].append(
-                None if distance is None else (0, distance)
-            )
+            name, perfect = IDENTITY[bool(meter.recogniser)]
+            kept = _unless_lost(meter.identity, photo, result)
+            scores[name].append(None if kept is None else (perfect, kept))
     return [_finding(name, values) for name, values in sorted(scores.items())]
 
 
 def _faces(folder: Path, meter: Meter, people: int | None) -> list[tuple[Path, dict[str, Tensor]]]:
     faces: list[tuple[Path, dict[str, Tensor]]] = []
     for path in pictures_in(folder):
-        if len(faces) != people and (seen := _unless_lost(meter, read_picture(path))):
+        if len(faces) != people and (seen := _unless_lost(lambda file: meter(read_picture(file)), path)):
             faces.append((path, seen))
     if len(faces) < 2:
         raise FacewrightError(f"'{folder}' gave {len(faces)} faces. Measure two or more portraits.")
     return faces
 
 
-def _unless_lost(read: Callable[..., Any], *pictures: Image.Image) -> Any:
+def _unless_lost(read: Callable[..., Any], *pictures: Image.Image | Path) -> Any:
+    """One bad picture does not end a long run."""
     try:
         return read(*pictures)
-    except NoFaceError:
+    except FacewrightError:
         return None
 
 

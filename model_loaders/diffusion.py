@@ -9,13 +9,13 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from ..core.errors import FacewrightError
+from ..faces.conversion import HEADS
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import FFHQ256, DiffAE
 from .checkpoints import build
 from .classifier import classifier_from
 from .formats import is_ours, note, parsed_config, parsed_note, read_kind, save
 
-HEADS = ("built-in", "flame")
 MOST_ATTRIBUTES = 1000
 ANY_FFHQ256 = "ffhq256"  # in place of a fingerprint, as the official classifier does not record its backbone
 

@@ -6,7 +6,8 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..editing.photo import warp_photo
-from ..editing.snapshots import Rendering, render_snapshots
+from ..editing.snapshots import Rendering, place_heads, render_snapshots
+from .host import ComfyHost
 from .sockets import Heads, batches, heads_input, warped_batches, warped_outputs
 from .widgets import widgets
 
@@ -50,4 +51,5 @@ class RenderSnapshots(io.ComfyNode):
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
         asked, layers = Rendering.pick(values), attrgetter("normals", "shading", "depth", "mask")
+        place_heads((subject for portrait in heads for subject in portrait.subjects), ComfyHost())
         return io.NodeOutput(*batches(heads, lambda portrait: layers(render_snapshots(portrait, asked))))

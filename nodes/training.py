@@ -11,11 +11,13 @@ from ..core.errors import FacewrightError
 from ..faces.deca import Estimator
 from ..model_loaders.diffusion import Backbone, ControlNet, Weights
 from ..model_loaders.references import inner_parts
-from ..training import recipes
 from ..training.attributes import fit_attributes
-from ..training.examples import Examples, Workshop, digest, photos_in, prepare
-from ..training.presets import PRESETS, Preparing, Preset, Training, Varying
+from ..training.examples import Examples, Workshop, prepare
+from ..training.personal import personal_examples, personalise
+from ..training.photos import digest, photos_in
+from ..training.presets import Preparing, Preset, Training, Varying
 from ..training.processes import processes
+from ..training.recipes import Lesson, train_backbone, train_control
 from ..training.results import SUFFIX, Run
 from .host import ComfyHost, folders, models
 from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, backbone_input, estimator_input
@@ -63,11 +65,11 @@ def _photos(folder: str) -> Path:
 
 
 def _work() -> Path:
-    processes(cpu=get_torch_device().type == "cpu")
     return Path(folder_paths.get_output_directory(), WORK)
 
 
 def _shop(estimator: Estimator | None = None) -> Workshop:
+    processes(cpu=get_torch_device().type == "cpu")
     return Workshop(_work(), models(), ComfyHost(), estimator)
 
 
@@ -95,7 +97,9 @@ class _ReadsPhotos(io.ComfyNode):
     def fingerprint_inputs(cls, folder: str | None = None, **_: Any) -> str:
         """It runs again when the folder's photos change."""
         try:
-            return digest(*((path, path.stat().st_mtime) for path in photos_in(_photos(folder or ""))))
+            return digest(
+                *((path, path.stat().st_mtime) for path in photos_in(_photos(folder or ""), _work()))
+            )
         except (FacewrightError, OSError):  # running it says why
             return ""
 
@@ -127,11 +131,10 @@ class PreparePhotos(_ReadsPhotos):
     def execute(
         cls, folder: str, backbone: Backbone | None = None, estimator: Estimator | None = None, **values: Any
     ) -> io.NodeOutput:
-        asked = Preparing.pick(values)
-        config = backbone.network.config if backbone else PRESETS[asked.preset].config
-        examples = prepare(_photos(folder), config, asked.multiplying(), _shop(estimator))
+        preset = Preparing.pick(values).chosen(backbone)
+        examples = prepare(_photos(folder), preset.config, preset.multiplying, _shop(estimator))
         report = examples.report()
-        return io.NodeOutput((examples, PRESETS[asked.preset]), report, ui=ui.PreviewText(report))
+        return io.NodeOutput((examples, preset), report, ui=ui.PreviewText(report))
 
 
 class TrainBackbone(io.ComfyNode):
@@ -145,10 +148,8 @@ class TrainBackbone(io.ComfyNode):
 
     @classmethod
     def execute(cls, examples: tuple[Examples, Preset], name: str, **values: Any) -> io.NodeOutput:
-        run = _run(name)
-        return io.NodeOutput(
-            recipes.train_backbone(*examples, Training.pick(values), run, ComfyHost()), ui=_shown(run)
-        )
+        run, lesson = _run(name), Lesson(*examples, Training.pick(values), ComfyHost())
+        return io.NodeOutput(train_backbone(lesson, run), ui=_shown(run))
 
 
 class TrainControlNet(io.ComfyNode):
@@ -163,9 +164,8 @@ class TrainControlNet(io.ComfyNode):
     def execute(
         cls, examples: tuple[Examples, Preset], backbone: Backbone, name: str, **values: Any
     ) -> io.NodeOutput:
-        run = _run(name)
-        control = recipes.train_control(backbone, *examples, Training.pick(values), run, ComfyHost())
-        return io.NodeOutput(control, ui=_shown(run))
+        run, lesson = _run(name), Lesson(*examples, Training.pick(values), ComfyHost())
+        return io.NodeOutput(train_control(backbone, lesson, run), ui=_shown(run))
 
 
 class FitAttributes(_ReadsPhotos):
@@ -219,12 +219,12 @@ class Personalise(_ReadsPhotos):
         estimator: Estimator | None = None,
         **values: Any,
     ) -> io.NodeOutput:
-        weights, preparing, run = Weights(backbone, controlnet), Preparing.pick(values), _run(name)
-        examples = recipes.personal_examples(
-            _photos(folder), weights, preparing.multiplying().variants, _shop(estimator)
+        weights, preset, run = (
+            Weights(backbone, controlnet),
+            Varying.pick(values).chosen(backbone),
+            _run(name),
         )
-        tuned = recipes.personalise(
-            weights, examples, PRESETS[preparing.preset], Training.pick(values), run, ComfyHost()
-        )
+        examples = personal_examples(_photos(folder), weights, preset.multiplying.variants, _shop(estimator))
+        tuned = personalise(weights, Lesson(examples, preset, Training.pick(values), ComfyHost()), run)
         shown = _shown(run, run.companion()).as_dict() | ui.PreviewText(examples.report()).as_dict()
         return io.NodeOutput(tuned.backbone, tuned.control, ui=shown)

@@ -16,6 +16,14 @@ def agreement(output: Tensor, reference: Tensor) -> Tensor:
     return smoothstep(shared / own, 0.25, 0.6)
 
 
+def settled(output: Tensor, base: Tensor) -> Tensor:
+    """The output without its small slips: a change of edges counts only if it rivals the base's own."""
+    change, edges = output - base, base - blur(base, 1.5)
+    smooth = blur(change, 3.0)
+    slip, own = (blur(each.square().mean(0, keepdim=True), 1.5).sqrt() for each in (change - smooth, edges))
+    return base + smooth.lerp(change, smoothstep(slip / (own + PLAIN), 0.7, 1.3))
+
+
 def differing(output: Tensor, reference: Tensor) -> Tensor:
     """`[1, S, S]`: a soft mask over what the output has changed."""
     sigma = output.shape[-1] / 64

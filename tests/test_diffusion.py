@@ -111,8 +111,7 @@ def test_inpainting_paints_only_the_mask_and_forgets_what_it_covered():
     ImageDraw.Draw(mask).circle((x, y), 16, "white")
     healed, spot = edit(spotted, inpaint=mask), np.s_[y - 8 : y + 8, x - 8 : x + 8]
     assert apart(healed[spot], np.asarray(WOMAN)[spot]) < 20
-    rows, columns = (healed != np.asarray(spotted)).any(-1).nonzero()
-    assert np.hypot(columns - x, rows - y).max() < 55
+    assert np.array_equal(healed[np.asarray(mask) == 0], np.asarray(spotted)[np.asarray(mask) == 0])
     as_tensor = torch.from_numpy(np.array(mask)).float()[None] / 255
     assert np.array_equal(edit(spotted, inpaint=as_tensor), healed)
 
@@ -138,6 +137,8 @@ def test_every_chosen_face_is_drawn(pair):
         ({"attributes": "berd=1"}, "Did you mean 'beard'?"),
         ({"attributes": "beard"}, 'Write each as in "age=0.3"'),
         ({"attributes": "age=1", "directions": "none"}, "comes with no attributes"),
+        ({"curve": "0.5"}, "does nothing without"),
+        ({"inpaint": Image.new("L", WOMAN.size)}, "all black"),
         ({"guide": "no"}, "Give True or False"),
         ({"backbone": "diffae_ffhq256"}, "Diff-AE FFHQ256 is missing"),
         ({"estimator": "hf:someone/mirror/deca.safetensors"}, "licences forbid copies"),

@@ -1,22 +1,25 @@
 """`facewright train`, from a folder of photos to weights that edit."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 import toy
 from PIL import Image, ImageOps
+from safetensors import safe_open
 
 import facewright
 from facewright.cli import main
 from facewright.core.host import Host
 from facewright.media.samples import SAMPLES
 from facewright.model_loaders.diffusion import load_attributes, load_backbone, load_control
-from facewright.training import recipes
 from facewright.training.denoising import _mirrored
 from facewright.training.examples import Multiplying, Workshop, prepare, read_views
-from facewright.training.presets import STARTER
+from facewright.training.personal import personal_examples
+from facewright.training.photos import by_content
+from facewright.training.presets import PRESETS, STARTER, Preparing
 
 BRIEF = "--steps 2 --batch 2 --variants 0 --crosses 0"
 
@@ -64,7 +67,7 @@ def test_a_new_set_trains_and_edits(run):
 
 
 def test_personalising_writes_a_pair_that_keeps_the_attributes(run, tmp_path):
-    assert run(f"personalise faces -o me.safetensors {BRIEF}")[1].split()[-2:] == [
+    assert run("personalise faces -o me.safetensors --steps 2 --batch 2")[1].split()[-2:] == [
         "me.safetensors",
         "me-control.safetensors",
     ]
@@ -76,6 +79,34 @@ def test_personalising_writes_a_pair_that_keeps_the_attributes(run, tmp_path):
     own = {"backbone": "me.safetensors", "controlnet": "me-control.safetensors", "steps": 3}
     aged = facewright.edit("faces/0.JPG", engine="diffusion", attributes="age=0.5", **own)
     assert not np.array_equal(aged, Image.open("faces/0.JPG"))
+
+
+def test_personalising_further_in_two_processes_keeps_both_pairs(run, tmp_path):
+    brief = "personalise . -o me.safetensors --batch 2 --variants 0 --steps"  # its work lies among the photos
+    assert run(f"{brief} 1")[0] == 0
+    toy.in_two_processes("-m", "facewright", "train", *brief.split(), "2")
+    for names in (("me", "me-control"), ("me-earlier-1", "me-control-earlier-1")):
+        backbone, control = (tmp_path / f"{name}.safetensors" for name in names)
+        assert load_control(control).backbone == load_backbone(backbone).lineage[0]
+
+
+def test_a_photo_that_is_taken_out_lends_its_skin_no_more(tmp_path, models):
+    folder, shop = shots(tmp_path / "faces", "man", 4), Workshop(tmp_path, models, Host())
+
+    def donors():
+        files = prepare(folder, STARTER, Multiplying(0, 2), shop).files
+        return {key for file in files for key in safe_open(file, "pt").metadata()["donors"].split()}
+
+    assert len(donors()) > 1
+    for index in range(3):
+        (folder / f"{index}.JPG").unlink()
+    assert donors() == set(by_content([folder / "3.JPG"], Host())[0])
+
+
+def test_a_large_backbone_gets_the_papers_recipe():
+    large = toy.weights(config=replace(toy.CONFIG, size=128)).backbone
+    assert Preparing().chosen(large).control == PRESETS["paper"].control
+    assert Preparing().chosen(large).config.size == 128 and Preparing().chosen(None) == PRESETS["starter"]
 
 
 def test_attributes_are_fitted_from_labelled_folders(run, tmp_path):
@@ -94,6 +125,7 @@ def test_attributes_are_fitted_from_labelled_folders(run, tmp_path):
         ("backbone faces -o b.ckpt", "ends in .safetensors"),
         ("backbone gone -o b.safetensors", "'gone' is not a folder"),
         ("backbone faces -o b.safetensors --steps 1.5", "Give a whole number"),
+        ("backbone faces -o b.safetensors --controlnet none", "has no part in `train backbone`"),
         ("attributes faces -o a.safetensors", "glasses/yes"),
         ("personalise faces -o p.safetensors --controlnet none", "tunes a Face-ControlNet too"),
         ("personalise few -o p.safetensors", "Give 5 to 20 of one person"),
@@ -133,7 +165,7 @@ def test_personal_snapshots_share_the_mean_shape(tmp_path, models):
     weights = toy.weights(config=STARTER)
     own, mean = (
         prepare(folder, STARTER, Multiplying(0, 0), shop),
-        recipes.personal_examples(folder, weights, 0, shop),
+        personal_examples(folder, weights, 0, shop),
     )
     own, mean = (torch.cat([read_views(file)[0] for file in each.files]) for each in (own, mean))
     assert own[:, :3].equal(mean[:, :3]) and not any(map(torch.equal, own[:, 3:], mean[:, 3:]))

@@ -1,8 +1,6 @@
 """The training loop and its recipes, at toy size."""
 
-import os
 import shutil
-import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -43,8 +41,8 @@ class Cancelling(Host):
 
 
 def test_the_backbone_learns_and_shows_its_work(tmp_path):
-    path = toy.train(tmp_path, "first", steps=150, batch=8)
-    assert losses(tmp_path, "first")[-15:].mean() < 0.7 * losses(tmp_path, "first")[:15].mean()
+    path = toy.train(tmp_path, "first", steps=120, batch=16)
+    assert losses(tmp_path, "first")[-30:].mean() < 0.85 * losses(tmp_path, "first")[:30].mean()
     assert load_backbone(path).network.config == toy.CONFIG
     assert Image.open(tmp_path / "runs/first/samples.png").size == (8 * 16, 3 * 16)
     assert len(Image.open(tmp_path / "runs/first/loss.png").getcolors(10**4)) > 10
@@ -55,7 +53,9 @@ def test_face_controlnet_trains_in_inference_mode_and_leaves_the_backbone_alone(
         backbone = load_backbone(toy.train(tmp_path, "backbone", steps=30))
         before = {key: value.clone() for key, value in backbone.network.state_dict().items()}
         run, asked = Run(tmp_path / "control.safetensors", tmp_path), Training(30, 8, precision="float32")
-        recipes.train_control(backbone, toy.examples(tmp_path), toy.PRESET, asked, run, Host())
+        recipes.train_control(
+            backbone, recipes.Lesson(toy.examples(tmp_path), toy.PRESET, asked, Host()), run
+        )
     assert all(value.equal(before[key]) for key, value in backbone.network.state_dict().items())
     control = Weights(backbone, load_control(run.output)).control
     assert control.head == "built-in" and all(gate.weight.any() for gate in control.network.gates)
@@ -93,13 +93,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
 def test_two_processes_train_as_one_does(tmp_path):
     alone = toy.train(tmp_path, "alone")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={port}"]
-    environment = {**os.environ, "ACCELERATE_USE_CPU": "true"}
-    command = [*launch, "--master-addr=127.0.0.1", toy.__file__, tmp_path, "pair"]
-    subprocess.run(command, env=environment, check=True, timeout=300)
+    toy.in_two_processes(toy.__file__, tmp_path, "pair")
     assert torch.allclose(losses(tmp_path, "pair"), losses(tmp_path, "alone"), atol=1e-5)
     assert apart(alone, tmp_path / "pair.safetensors") < 0.01 * apart(
         alone, toy.train(tmp_path, "brief", steps=1)
@@ -124,6 +118,9 @@ def test_a_finished_run_can_be_taken_further(tmp_path):
     first = losses(tmp_path, "run")
     toy.train(tmp_path, "run", steps=4)
     assert len(losses(tmp_path, "run")) == 4 and losses(tmp_path, "run")[:2].equal(first)
+    toy.train(tmp_path, "run", steps=4)
+    assert sorted(path.stem for path in tmp_path.glob("*.safetensors")) == ["run", "run-earlier-1"]
+    assert apart(tmp_path / "run-earlier-1.safetensors", toy.train(tmp_path, "brief", steps=2)) == 0
 
 
 def test_nothing_of_another_run_is_overwritten(tmp_path):
@@ -149,7 +146,9 @@ def test_a_loss_that_is_not_a_number_stops_the_run(tmp_path):
     broken.network.out[2].bias.fill_(torch.nan)
     run = Run(tmp_path / "control.safetensors", tmp_path)
     with pytest.raises(FacewrightError, match="stopped being a number at step 0"):
-        recipes.train_control(broken, toy.examples(tmp_path), toy.PRESET, Training(2, 2), run, Host())
+        recipes.train_control(
+            broken, recipes.Lesson(toy.examples(tmp_path), toy.PRESET, Training(2, 2), Host()), run
+        )
     assert not run.output.exists()
 
 

@@ -1,5 +1,8 @@
 """Networks small enough to train in a test, and made-up examples for them."""
 
+import os
+import socket
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +17,7 @@ from facewright.networks.diffae import DiffAE, DiffAEConfig
 from facewright.training import loop, recipes
 from facewright.training.examples import Examples
 from facewright.training.presets import PRESETS, Training
+from facewright.training.processes import processes
 from facewright.training.results import Run
 
 CONFIG = DiffAEConfig(16, 1.0, (8, 32), (8, 8), 1, (), 8, 2, 0.0, 2, True, "velocity")
@@ -50,8 +54,16 @@ def train(folder, name, host=None, preset=PRESET, **asked):
     """The path of a backbone."""
     run = Run(folder / f"{name}.safetensors", folder)
     asked = Training(**{"steps": 8, "batch": 5, "precision": "float32", **asked})
-    recipes.train_backbone(examples(folder), preset, asked, run, host or Host())
+    recipes.train_backbone(recipes.Lesson(examples(folder), preset, asked, host or Host()), run)
     return run.output
+
+
+def in_two_processes(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = ["--master-addr=127.0.0.1", f"--master-port={probe.getsockname()[1]}"]
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address, *arguments]
+    subprocess.run(command, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""}, check=True, timeout=300)
 
 
 class Stalling(Host):
@@ -63,4 +75,5 @@ class Stalling(Host):
 
 if __name__ == "__main__":
     loop.SAVE_EVERY = 0
+    assert processes().num_processes == (2 if sys.argv[2] == "pair" else 1)
     train(Path(sys.argv[1]), sys.argv[2], Stalling() if sys.argv[2] == "killed" else Host())

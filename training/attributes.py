@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.host import reported
 from ..editing.semantics import encode
 from ..model_loaders.diffusion import Attributes, Backbone, save_attributes
 from .examples import Examples, Multiplying, Workshop, prepare, read_views
@@ -62,7 +63,10 @@ def fit_attributes(folder: Path, backbone: Backbone, run: Run, shop: Workshop) -
 def _codes(examples: Examples, backbone: Backbone, shop: Workshop) -> Tensor:
     """Of each photo and its mirror image."""
     shop.host.place(backbone.network)
-    pictures = (read_views(file)[0, 0, :3] / 127.5 - 1 for file in examples.files + examples.held_out)
+    pictures = (
+        read_views(file)[0, 0, :3] / 127.5 - 1
+        for file in reported(examples.files + examples.held_out, shop.host)
+    )
     return (
         torch.cat([encode(backbone.network, torch.stack([each, each.flip(-1)])) for each in pictures])
         .float()

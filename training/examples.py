@@ -1,12 +1,13 @@
 """Prepare: a folder of photos as a cache of aligned pictures and snapshots, one file to a photo."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+import shutil
+from collections.abc import Container, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from random import Random
 
 import torch
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -21,18 +22,22 @@ from ..faces.estimate import Models, estimate, find_faces
 from ..faces.portrait import Portrait
 from ..media.pictures import read_picture, to_tensor
 from ..networks.diffae import DiffAEConfig
+from .photos import by_content, digest, photos_in
 from .processes import processes
 from .variants import crossed, varied
 
 NOTES = {"format": "facewright-examples", "version": "1"}
 HELD_OUT = 25  # of twice as many photos or more, one in so many is held out, chosen by its content
-COMPANIONS = {".txt", ".json", ".csv", ".xmp", ".aae", ".db", ".ini"}  # what tools leave beside photos
 
 
 @dataclass(frozen=True)
 class Multiplying:
     variants: int
     crosses: int
+
+    @property
+    def views(self) -> int:
+        return (1 + self.crosses) * (1 + self.variants)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,75 +82,62 @@ class Examples:
         return "\n".join([counts, *self.skipped])
 
 
-def photos_in(folder: Path) -> list[Path]:
-    """With those in its subfolders, but no hidden files."""
-    if not folder.is_dir():
-        raise FacewrightError(f"'{folder}' is not a folder. Name one that holds photos.")
-    shown = (
-        path
-        for path in folder.rglob("*")
-        if not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
-    return sorted(path for path in shown if path.is_file() and path.suffix.lower() not in COMPANIONS)
-
-
 def read_views(file: Path) -> Tensor:
     return load_file(file)["views"]
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def prepare(
     folder: Path, config: DiffAEConfig, multiplying: Multiplying, shop: Workshop, shape: Tensor | None = None
 ) -> Examples:
     """A `shape` stands in for each face's own in the snapshots. What is cached already is not made again."""
-    photos, skipped = _by_content(photos_in(folder))
+    photos, skipped = by_content(photos_in(folder, shop.folder), shop.host)
     held = {key for key in photos if len(photos) >= 2 * HELD_OUT and int(key, 16) % HELD_OUT == 0}
-    others = [photo for key, photo in photos.items() if key not in held]
-    settings = (
-        NOTES,
-        config.size,
-        config.framing,
-        astuple(multiplying),
-        shop.estimator and shop.estimator.name,
-    )
-    cache = shop.folder / "prepared" / digest(*settings, shape is None or shape.tolist())
-    files = {key: cache / f"{key}.safetensors" for key in photos}
-    for key in reported(_from_own_share(list(photos)), shop.host):
+    donors, views = dict.fromkeys(key for key in photos if key not in held), multiplying.views
+    settings = (config.size, config.framing, astuple(multiplying), shop.estimator and shop.estimator.name)
+    cache = shop.folder / "prepared" / digest(NOTES, *settings, shape is None or shape.tolist())
+    files, pool = {key: cache / f"{key}.safetensors" for key in photos}, list(donors)
+    wanted = [key for key in photos if not _cached(files[key], donors)]
+    _check_room(cache, len(wanted) * views * 9 * config.size**2)
+    for key in reported(_from_own_share(wanted), shop.host):
+        if _cached(files[key], donors):
+            continue
+        chance = Random(key)
+        others = [chance.choice(pool or [key]) for _ in range(multiplying.crosses)]
         try:
-            if not files[key].exists():
-                rows = _people(shop.read(photos[key]), others, multiplying, shop, Random(key))
-                views = torch.stack(
-                    [torch.stack([_view(each, config, shape) for each in row]) for row in rows]
-                )
-                with replacing(files[key]) as partial:
-                    save_file({"views": views}, partial, NOTES)
+            rows = _people(
+                shop.read(photos[key]), [photos[k] for k in others], multiplying.variants, shop, chance
+            )
+            drawn = torch.stack([torch.stack([_view(each, config, shape) for each in row]) for row in rows])
         except FacewrightError as error:
             skipped.append(str(error))
             del files[key]
-    if not files.keys() - held:
+            continue
+        with replacing(files[key]) as partial:
+            save_file({"views": drawn}, partial, {**NOTES, "donors": " ".join(others)})
+    kept, out = ([file for key, file in files.items() if (key in held) == side] for side in (False, True))
+    if not kept:
         raise FacewrightError(
             " ".join([f"'{folder}' has no photo with a usable face. Add some.", *skipped[:3]])
         )
-    kept, out = (
-        tuple(file for key, file in files.items() if (key in held) == side) for side in (False, True)
-    )
-    count = (1 + multiplying.crosses) * (1 + multiplying.variants)
-    return Examples(kept, out, count, config.size, config.framing, shop.head, tuple(sorted(skipped)))
+    return Examples((*kept,), (*out,), views, config.size, config.framing, shop.head, (*sorted(skipped),))
 
 
-def _by_content(photos: Sequence[Path]) -> tuple[Mapping[str, Path], list[str]]:
-    """In an order that no renaming changes. Copies count once."""
-    keys, skipped = {}, []
-    for photo in photos:
-        try:
-            with photo.open("rb") as file:
-                keys[hashlib.sha256(file.read(2**26)).hexdigest()[:24]] = photo
-        except OSError as error:
-            skipped.append(f"The photo '{photo}' cannot be opened ({error.strerror}).")
-    return dict(sorted(keys.items())), skipped
+def _cached(file: Path, donors: Container[str]) -> bool:
+    """Whole, and with no skin from a photo that has since been taken out."""
+    try:
+        with safe_open(file, "pt") as opened:
+            return all(key in donors for key in (opened.metadata() or {}).get("donors", "").split())
+    except (OSError, SafetensorError):
+        return False
+
+
+def _check_room(cache: Path, needed: int) -> None:
+    cache.mkdir(parents=True, exist_ok=True)
+    if needed > (free := shutil.disk_usage(cache).free) / 2:
+        raise FacewrightError(
+            f"The prepared photos would take {needed / 1e9:.1f} GB, over half of the {free / 1e9:.1f} GB "
+            f"free in '{cache.parent}'. Make room, or ask for fewer variants and crosses."
+        )
 
 
 def _from_own_share(keys: list[str]) -> list[str]:
@@ -157,15 +149,15 @@ def _from_own_share(keys: list[str]) -> list[str]:
 
 @torch.inference_mode()
 def _people(
-    portrait: Portrait, others: Sequence[Path], multiplying: Multiplying, shop: Workshop, chance: Random
+    portrait: Portrait, others: Sequence[Path], variants: int, shop: Workshop, chance: Random
 ) -> list[list[Portrait]]:
     people = [portrait]
-    for _ in range(multiplying.crosses):
+    for other in others:
         try:
-            people.append(crossed(portrait, shop.read(chance.choice(others))))
+            people.append(crossed(portrait, shop.read(other)))
         except FacewrightError:  # the other photo is reported in its own turn
             people.append(portrait)
-    return [[each, *(varied(each, chance) for _ in range(multiplying.variants))] for each in people]
+    return [[each, *(varied(each, chance) for _ in range(variants))] for each in people]
 
 
 @torch.inference_mode()

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
+from PIL import Image
 from torch import Tensor, nn
 from torch.utils.data import default_collate
 
@@ -17,11 +18,9 @@ from ..core.host import Host
 from ..media.pictures import to_pil, write_picture
 from ..media.plots import plot
 from .optimisers import optimisers
-from .processes import processes
+from .processes import mean, processes, shared
+from .results import STATE
 from .state import State
-
-if TYPE_CHECKING:
-    from accelerate import Accelerator
 
 Example = dict[str, Tensor]
 SAVE_EVERY = 180  # seconds
@@ -55,37 +54,56 @@ class Task:
     terms: Mapping[str, Any]  # what else must be the same to resume
 
 
-def train(task: Task, plan: Plan, folder: Path, host: Host) -> State:
+def train(task: Task, plan: Plan, folder: Path, host: Host) -> None:
     """Resumes from `folder` if it can. It leaves the objective holding the averaged weights."""
-    accelerator = processes()
-    objective = task.objective.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    state, file = _fresh_state(task, plan, accelerator.device), folder / "state.safetensors"
+    crew, file = processes(), folder / STATE
+    task.objective.to(crew.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    state = _fresh_state(task, plan, crew.device)
     if file.exists():
         state.load(file)
-    together, saved = accelerator.prepare(objective), time.monotonic()
-
-    def keep() -> None:
-        if accelerator.is_main_process:
-            _review(task, plan, state, folder, host)
-            state.save(file)
-
+    _check_crew(plan, len(state.losses))
+    objective, due = shared(task.objective), time.monotonic() + SAVE_EVERY
     for step in range(len(state.losses), plan.steps):
         try:
             host.progress(step, plan.steps)
-        except BaseException:  # between steps, so the state is whole
-            if accelerator.is_main_process:
+            loss = _gradients(objective, task, plan, state)
+        except BaseException:  # no weight has moved yet, so the state is whole
+            if step and crew.is_main_process:
                 state.save(file)
             raise
-        loss = _gradients(together, task, plan, state, accelerator)
         _update(state, plan, loss)
-        if time.monotonic() - saved > SAVE_EVERY:
-            keep()
-            saved = time.monotonic()
-    keep()
+        if (now := time.monotonic()) > due:
+            _keep(task, plan, state, folder, host)
+            due = now + SAVE_EVERY * max(
+                1, (time.monotonic() - now) / 10
+            )  # large states are saved less often
+    _keep(task, plan, state, folder, host)
     _exchange(state)
-    accelerator.wait_for_everyone()
-    accelerator.free_memory()
-    return state
+    crew.wait_for_everyone()
+
+
+def _check_crew(plan: Plan, step: int) -> None:
+    if plan.batch < (count := processes().num_processes):
+        raise FacewrightError(f"A batch of {plan.batch} cannot feed {count} processes. Make it larger.")
+    if mean(abs(mean(step) - step)) > 0.1:
+        raise FacewrightError(
+            "The processes found different states to resume. Give them one shared work folder."
+        )
+
+
+def _keep(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> None:
+    if not processes().is_main_process:
+        return
+    try:
+        pictures = _review(task, plan, state, host)
+    finally:
+        state.save(folder / STATE)
+    for name, picture in pictures.items():
+        with suppress(FacewrightError):  # on Windows, a viewer may be holding it
+            write_picture(picture, folder / name)
+    for left in folder.glob(".*"):  # by a process that was killed while saving
+        with suppress(OSError):
+            left.unlink()
 
 
 def _fresh_state(task: Task, plan: Plan, device: torch.device) -> State:
@@ -105,34 +123,27 @@ def _fresh_state(task: Task, plan: Plan, device: torch.device) -> State:
 def _loss(objective: nn.Module, examples: Sequence[Example], plan: Plan) -> Tensor:
     device = next(objective.parameters()).device
     batch = {name: value.to(device) for name, value in default_collate(list(examples)).items()}
-    with (
-        torch.autocast(device.type, PRECISIONS[plan.precision])
-        if plan.precision != "float32"
-        else nullcontext()
-    ):
+    if plan.precision == "float32":
+        return objective(batch)
+    with torch.autocast(device.type, PRECISIONS[plan.precision]):
         return objective(batch)
 
 
-def _gradients(
-    objective: nn.Module, task: Task, plan: Plan, state: State, accelerator: "Accelerator"
-) -> float:
-    rank, count, step = accelerator.process_index, accelerator.num_processes, len(state.losses)
-    if plan.batch < count:
-        raise FacewrightError(f"A batch of {plan.batch} cannot feed {count} processes. Make it larger.")
-    mine = range(step * plan.batch + rank, (step + 1) * plan.batch, count)
-    total = torch.zeros((), device=accelerator.device)
+def _gradients(objective: nn.Module, task: Task, plan: Plan, state: State) -> float:
+    crew, step = processes(), len(state.losses)
+    mine = range(step * plan.batch + crew.process_index, (step + 1) * plan.batch, crew.num_processes)
+    total, alone = 0.0, getattr(objective, "no_sync", nullcontext)
     objective.train()
-    with torch.random.fork_rng([accelerator.device] if accelerator.device.type == "cuda" else []):
+    with torch.random.fork_rng([crew.device] if crew.device.type == "cuda" else []):
         torch.manual_seed(hash((plan.seed, mine[0])))  # for dropout
         for start in range(0, len(mine), plan.chunk):
             chunk = mine[start : start + plan.chunk]
-            with nullcontext() if chunk[-1] == mine[-1] else accelerator.no_sync(objective):
-                loss = (
-                    _loss(objective, list(map(task.example, chunk)), plan) * len(chunk) * count / plan.batch
-                )
-                accelerator.backward(state.scaler.scale(loss) if state.scaler else loss)
-            total += loss.detach()
-    return float(accelerator.reduce(total, "mean"))
+            share = len(chunk) * crew.num_processes / plan.batch
+            with nullcontext() if chunk[-1] == mine[-1] else alone():
+                loss = share * _loss(objective, list(map(task.example, chunk)), plan)
+                (state.scaler.scale(loss) if state.scaler else loss).backward()
+            total += loss.item()
+    return mean(total)
 
 
 @torch.no_grad()
@@ -174,7 +185,7 @@ def _averaged(state: State) -> Iterator[None]:
 
 
 @torch.no_grad()
-def _review(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> None:
+def _review(task: Task, plan: Plan, state: State, host: Host) -> dict[str, Image.Image]:
     """Measure the held-out loss, and draw the losses and the samples."""
     task.objective.eval()
     with _averaged(state):
@@ -184,10 +195,7 @@ def _review(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> N
             state.held_out.append((len(state.losses), total / len(task.held_out)))
         samples = task.samples()
     host.preview(samples)
-    write_picture(to_pil(samples), folder / "samples.png")
     runs = torch.tensor(state.losses).split(math.ceil(len(state.losses) / 100))
     smoothed = [(index * len(runs[0]) + len(run), float(run.mean())) for index, run in enumerate(runs)]
-    write_picture(
-        plot({"training": smoothed, "held out": state.held_out}, "step", "loss", log=True),
-        folder / "loss.png",
-    )
+    curves = plot({"training": smoothed, "held out": state.held_out}, "step", "loss", log=True)
+    return {"samples.png": to_pil(samples), "loss.png": curves}

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import torch
 
 from ..core.controls import Controls, choice, count, switch
+from ..model_loaders.diffusion import Backbone
 from ..networks.diffae import FFHQ256, DiffAEConfig
 from .denoising import Drawing
 from .examples import Multiplying
 from .loop import PRECISIONS, Plan
+from .processes import processes
 
 STARTER = DiffAEConfig(
     size=64,
@@ -68,11 +70,21 @@ PRESETS = {"starter": _starter(), "paper": _paper()}
 @dataclass(frozen=True)
 class Varying(Controls):
     preset: str = choice(
-        tuple(PRESETS), "starter is 64 px and trains on a CPU. paper is DisControlFace's Table 2, for GPUs."
+        ("auto", *PRESETS),
+        "starter is 64 px and trains on a CPU. paper is DisControlFace's Table 2, for GPUs. "
+        "auto is paper for a backbone of over 64 px, and else starter.",
     )
     variants: int = count(
         -1, -1, 32, "New poses, expressions and lights of each face. -1 is the preset's.", advanced=True
     )
+
+    def chosen(self, backbone: Backbone | None) -> Preset:
+        """With that backbone's config, and the numbers asked for."""
+        large = backbone and backbone.network.config.size > STARTER.size
+        preset = PRESETS.get(self.preset) or PRESETS["paper" if large else "starter"]
+        asked = {name: value for name, value in vars(self).items() if name != "preset" and value >= 0}
+        config = backbone.network.config if backbone else preset.config
+        return replace(preset, config=config, multiplying=replace(preset.multiplying, **asked))
 
 
 @dataclass(frozen=True)
@@ -80,13 +92,6 @@ class Preparing(Varying):
     crosses: int = count(
         -1, -1, 8, "New people of each face, in another's skin. -1 is the preset's.", advanced=True
     )
-
-    def multiplying(self) -> Multiplying:
-        own = PRESETS[self.preset].multiplying
-        return Multiplying(
-            own.variants if self.variants < 0 else self.variants,
-            own.crosses if self.crosses < 0 else self.crosses,
-        )
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class Training(Controls):
         advanced=True,
     )
     precision: str = choice(
-        ("auto", *PRECISIONS), "auto is bfloat16 where the hardware has it, else float32.", advanced=True
+        ("auto", *PRECISIONS), "auto is the quickest that the hardware has.", advanced=True
     )
     random_seed: int = count(
         0, 0, 2**32 - 1, "Chooses the first weights, and the order of the examples.", advanced=True
@@ -129,6 +134,8 @@ class Training(Controls):
 
 
 def _quickest() -> str:
-    if torch.cuda.is_available():
-        return "bfloat16" if torch.cuda.get_device_capability()[0] >= 8 else "float16"
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+    device = processes().device
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float16"
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)  # torch has no public way to ask
+    return "bfloat16" if device.type == "cpu" and native() else "float32"

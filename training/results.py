@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from ..core.errors import FacewrightError
 from ..core.files import replacing
 from .processes import processes
 
-SUFFIX = ".safetensors"
+SUFFIX, STATE = ".safetensors", "state.safetensors"
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,33 @@ class Run:
         """The run of a personal Face-ControlNet."""
         return Run(self.output.with_stem(f"{self.output.stem}-control"), self.work)
 
+    def forget_unless(self, start: str) -> None:
+        """Drop state that was trained from another `start`. Only for short runs that follow another."""
+        mark = self.folder / f"from-{start}"
+        if processes().is_main_process and not mark.exists():
+            for stale in (self.folder / STATE, *self.folder.glob("from-*")):
+                stale.unlink(missing_ok=True)
+            _touch(mark)
+        processes().wait_for_everyone()
+
     def write(self, save: Callable[[Path], None]) -> None:
-        if processes().is_main_process:
-            with replacing(self.output) as partial:
-                save(partial)
-                self.folder.mkdir(parents=True, exist_ok=True)
-                self._receipt(partial).touch()
+        """A different earlier result is kept under a number, since other weights may belong to it."""
+        if not processes().is_main_process:
+            return
+        with replacing(self.output) as partial:
+            save(partial)
+            _touch(receipt := self._receipt(partial))
+            if self.output.exists() and self._receipt(self.output) != receipt:
+                names = (self.output.with_stem(f"{self.output.stem}-earlier-{n}") for n in count(1))
+                self.output.rename(next(name for name in names if not name.exists()))
 
     def _receipt(self, file: Path) -> Path:
-        """An empty file, named for the content of a result."""
-        return self.folder / f".wrote-{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}"
+        """An empty file, named for a result's weights. The header is left out, as its order varies."""
+        content = memoryview(file.read_bytes())
+        weights = content[8 + int.from_bytes(content[:8], "little") :]
+        return self.folder / f"wrote-{hashlib.sha256(weights).hexdigest()[:16]}"
+
+
+def _touch(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()

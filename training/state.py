@@ -1,6 +1,7 @@
 """A run's state on disk: one safetensors file, replaced whole."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +45,8 @@ class State:
             save_file(
                 {key: value.detach().cpu().contiguous() for key, value in tensors.items()}, partial, metadata
             )
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())  # or a power cut could lose both states
 
     @torch.no_grad()
     def load(self, path: Path) -> None:

@@ -1,0 +1,118 @@
+"""The four ways to draw one aligned face. They differ in where the sample starts, and in what is pasted."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Generator, Tensor
+
+from ..faces.portrait import Subject
+from ..renderers.detail import differing, settled
+from ..renderers.filters import blur, grow, inside
+from ..renderers.frames import Frame
+from . import ddim
+from .aligned import head_mask, own_frame, reached
+from .patches import hidden, touched
+from .sampler import Process, Sampling
+from .schedules import Schedule
+from .semantics import Semantics, encode, masked_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """Squares in the edited face's frame, for `renderers.detail.carry_`."""
+
+    output: Tensor
+    reference: Tensor
+    region: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Redrawing:
+    subject: Subject
+    meaning: Semantics
+    frame: Frame
+    guide: Tensor  # the photo engine's edit, aligned
+    process: Process
+    asked: Sampling
+    schedule: Schedule
+
+    @property
+    def mixed(self) -> bool:
+        """The semantics are of another face."""
+        return not self.meaning.face.landmarks.equal(self.subject.face.landmarks)
+
+    def refined(self) -> Drawn:
+        """From the guide under some noise (SDEdit, Meng et al., 2022), in that share of the steps."""
+        top = round(self.asked.strength * self._times[-1])
+        steps = max(math.ceil(self.asked.strength * self.asked.steps), 2)
+        times = sorted({top * step // (steps - 1) for step in range(steps)})
+        start = ddim.noised(self.guide, self._noise(), torch.tensor([top]))
+        return self._over_guide(self.process.decode(start, self._codes(self.meaning, len(times)), times)[0])
+
+    def restyled(self) -> Drawn:
+        """From the guide's inversion, with and without the change of code."""
+        pictures = torch.stack([self.meaning.picture if self.mixed else self.guide, self.guide])
+        new, own = encode(self.process.network, pictures)
+        codes = torch.stack([self._shifted(new), own]).expand(len(self._times), -1, -1)
+        return self._compared(self.process.invert(self.guide, own, self._times), codes)
+
+    def generated(self, inversion: Tensor | None, moved: bool) -> Drawn:
+        """From noise or an inversion, as the paper has it."""
+        start = self._noise() if inversion is None else inversion
+        codes = self._codes(self.meaning, len(self._times))
+        if self.meaning.shift.any() and not (moved or self.mixed):
+            return self._compared(start, torch.cat([self._shifted(codes), codes], 1))
+        return self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0])
+
+    def inpainted(self, mask: Tensor, hole: Tensor) -> Drawn:
+        """From noise within the photo's mask, which the encoder never sees. `hole` is that mask as edited."""
+        meaning, known = self.meaning, (self.guide, 1 - reached(hole, self.frame))
+        if not self.mixed:
+            meaning = replace(
+                meaning, picture=hidden(meaning.picture, touched(reached(mask, self._own_frame)))
+            )
+        codes = self._shifted(self._codes(meaning, len(self._times)))
+        (output,) = self.process.decode(self._noise(), codes, self._times, known)
+        return Drawn(output, self.guide, inside(self.frame, 0.02))
+
+    @cached_property
+    def _generator(self) -> Generator:
+        """On the CPU, so that a seed means the same everywhere."""
+        return Generator().manual_seed(self.asked.seed)
+
+    @property
+    def _times(self) -> list[int]:
+        return ddim.timesteps(self.asked.steps)
+
+    @property
+    def _own_frame(self) -> Frame:
+        return own_frame(self.subject, self.process.network.config)
+
+    def _noise(self) -> Tensor:
+        return torch.randn(self.guide.shape, generator=self._generator)
+
+    def _codes(self, meaning: Semantics, steps: int) -> Tensor:
+        """`[steps, 1, code]`."""
+        ratios, face_only = self.schedule.ratios(steps), self.schedule.face_only
+        return masked_codes(self.process.network, meaning, ratios, face_only, self._generator)[:, None]
+
+    def _shifted(self, codes: Tensor) -> Tensor:
+        return codes + self.meaning.shift.to(codes)
+
+    def _over_guide(self, output: Tensor) -> Drawn:
+        return Drawn(
+            output.lerp(2 * settled(output / 2, self.guide / 2), self.asked.detail), self.guide, self._head()
+        )
+
+    def _compared(self, start: Tensor, codes: Tensor) -> Drawn:
+        output, plain = self.process.decode(start, codes, self._times)
+        near = grow(self._head(), self.frame.width / 32) * inside(self.frame, 0.06)
+        return Drawn(output, plain, differing(output / 2, plain / 2) * near)
+
+    def _head(self) -> Tensor:
+        """The edited head with its hair. The photo's matte follows the frame, which follows the face."""
+        size, mesh = self.frame.width, head_mask(self.subject, self.frame)
+        parsed = self.subject.parts.mask(self._own_frame, "skin", "hair", "glasses")
+        return blur(torch.maximum(mesh, parsed * grow(mesh, size / 10)), size / 64) * inside(self.frame, 0.06)
