@@ -6,7 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from einops import rearrange
 from torch import Generator, Tensor, nn
 
@@ -27,6 +26,7 @@ class Drawing:
     face_only: bool = False
     siblings: float = 0.0  # how often the encoder is shown another view of the same person
     tint: float = 0.0  # the spread of random exposure and white balance
+    focus: float = 1.0  # how many times more a pixel of the head counts than any other
 
 
 @lru_cache(maxsize=2)
@@ -41,17 +41,19 @@ def example(files: Sequence[Path], per_file: int, drawing: Drawing, seed: int, n
     generator, people = Generator().manual_seed(hash((seed, number, 1))), read_views(files[file])
     person, view = divmod(index, people.shape[1])
     flip, swap, other, ratio = torch.rand(4, generator=generator).tolist()
-    sibling = int(other * people.shape[1]) if swap < drawing.siblings else view
+    views = people.shape[1]
+    sibling = (view + 1 + int(other * (views - 1))) % views if swap < drawing.siblings else view
     pair = people[person, [view, sibling]] / 127.5 - 1
     pair = _mirrored(pair) if flip < 0.5 else pair
     gain = drawing.tint * (torch.randn(1, generator=generator) + 0.3 * torch.randn(3, generator=generator))
     clean, seen = ((pair[:, :3] + 1) * gain.exp()[:, None, None] - 1).clamp(max=1)
     among = touched(on_head(pair[1, 3:])) if drawing.face_only else None
-    low, high = drawing.masking
+    (low, high), weight = drawing.masking, 1 + (drawing.focus - 1) * on_head(pair[0, 3:])
     return {
         "clean": clean,
         "seen": hidden(seen, random_patches(low + ratio * (high - low), generator, among)),
         "snapshots": pair[0, 3:],
+        "weight": weight / weight.mean(),
         "t": torch.randint(ddim.T, (), generator=generator),
         "noise": torch.randn(clean.shape, generator=generator),
     }
@@ -79,7 +81,8 @@ class Denoising(nn.Module):
         clean, noise, t = batch["clean"], batch["noise"], batch["t"]
         control = self.control.reading(batch["snapshots"]) if self.control else None
         answer = self.backbone(ddim.noised(clean, noise, t), t, self.backbone.encoder(batch["seen"]), control)
-        return F.mse_loss(answer.float(), ddim.target(clean, noise, t, self.backbone.config.predicts))
+        error = answer.float() - ddim.target(clean, noise, t, self.backbone.config.predicts)
+        return (batch["weight"] * error.square()).mean()
 
     def samples(self, examples: Sequence[Example], steps: int = 10) -> Tensor:
         """Rows of what the encoder saw, the shading, what is made of them from noise, and the truth."""

@@ -16,8 +16,8 @@ from .processes import processes
 STARTER = DiffAEConfig(
     size=64,
     framing=0.8,
-    widths=(64, 64, 128, 128),
-    encoder_widths=(32, 64, 96, 128),
+    widths=(32, 48, 64, 96),
+    encoder_widths=(32, 32, 64, 96),
     blocks=1,
     attention=(),
     code=128,
@@ -56,12 +56,12 @@ def _paper() -> Preset:
 def _starter() -> Preset:
     # So small an encoder must learn what a hidden patch is. And when it is shown another view of the
     # person, pose and light can come from the snapshots alone.
-    own = Drawing(masking=(0, 0.75), tint=0.12)
-    other = replace(own, siblings=0.8)
+    own = Drawing(masking=(0, 0.75), tint=0.12, focus=4)
+    other = replace(own, siblings=0.75)
     generic = Plan(batch=32, rate=4e-3, ema=0.998, optimiser="muon", warm_up=20, cool_down=0.6, chunk=32)
     personal = Plan(batch=8, rate=3e-4, optimiser="muon", warm_up=5, cool_down=0.6)
     stages = ((18, generic, own), (12, generic, other), (15, personal, own), (15, personal, other))
-    return Preset(STARTER, Multiplying(5, 1), *(Recipe(*stage) for stage in stages))
+    return Preset(STARTER, Multiplying(2, 1), *(Recipe(*stage) for stage in stages))
 
 
 PRESETS = {"starter": _starter(), "paper": _paper()}
