@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .core.controls import check_names
+from . import swap_engines
 from .core.host import Host
-from .engines import EDITING, SWAPPING, jobs
+from .engines import EDITING, jobs
 from .faces.controls import Selection
 from .media.stills import Pictures, in_form_of
 from .model_loaders.assets import load_models
 from .model_loaders.library import Library
 from .model_loaders.tracker import Folder, tracker_folders
-from .pipeline import Job, Loader, swap_jobs
+from .pipeline import Job, Loader
 from .swapping.identity import Identity
 
 
@@ -46,16 +46,18 @@ def swap(
     structure: float = Identity.structure,
     texture: float = Identity.texture,
     faces: str | Sequence[int] = Selection.faces,
-    engine: str = SWAPPING[0],
+    engine: str = swap_engines.SWAPPING[0],
     models: Folder = None,
+    **controls: Any,
 ) -> Any:
     """Give the chosen `faces` of `target` the identity of the largest face in `source`.
 
     `mode` is "full", "structure", "texture" or "self". The result is of the same kind as `target`.
+    `controls` are those of `engine="latent"`, and name its weights: see docs/latent.md.
     """
-    check_names([engine], SWAPPING, "swapping engine")
-    asked = Identity(mode, structure, texture)
-    return _run(target, swap_jobs(source, target, asked, Selection(faces), _loader(models)))
+    values = {"mode": mode, "structure": structure, "texture": texture, "faces": faces, **controls}
+    library = Library(tracker_folders(models), Host())
+    return _run(target, swap_engines.jobs(source, target, engine, values, _loader(models), library))
 
 
 def _loader(folder: Folder) -> Loader:

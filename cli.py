@@ -110,24 +110,25 @@ def _edit(values: Values) -> None:
 
 
 def _swap_flags(parser: Parser) -> None:
-    from .engines import SWAPPING
     from .faces.controls import Selection
+    from .swap_engines import LATENT, SWAPPING
     from .swapping.identity import Identity
 
     parser.add_argument("source", type=Path, metavar="SOURCE", help="whose face to use")
     parser.add_argument("target", type=Path, metavar="TARGET", help="the picture that receives it")
     _add_shared(parser, SWAPPING)
-    _add_controls(parser, Selection, Identity)
+    _add_controls(parser, Selection, Identity, *LATENT)
 
 
 def _swap(values: Values) -> None:
-    from .faces.controls import Selection
-    from .pipeline import swap_jobs
-    from .swapping.identity import Identity
+    from .swap_engines import jobs
 
-    source, target, load = values["source"], values["target"], partial(terminal.load, values["models"])
-    (job,) = swap_jobs(source, target, Identity.pick(values), Selection.pick(values), load)
-    _write(job.result, values["output"], (source, target))
+    source, target, output, engine, models = map(
+        values.pop, ("source", "target", "output", "engine", "models")
+    )
+    load, library = partial(terminal.load, models), terminal.library(models, "Swapping.")
+    (job,) = jobs(source, target, engine, values, load, library)
+    _write(job.result, output, (source, target))
 
 
 def _write(make: Callable[[], Any], output: Path, inputs: Iterable[Path]) -> None:
@@ -209,6 +210,6 @@ COMMANDS: dict[str, tuple[str, Callable[[Parser], None], Callable[[Values], None
     "swap": ("Put one person's face on another's picture.", _swap_flags, _swap),
     "demo": ("Edit and swap the sample portraits.", _demo_flags, _demo),
     "models": ("Show which models are present, or fetch the face tracker.", _models_flags, _models),
-    "train": ("Train weights for the diffusion engine.", _train_flags, _train),
+    "train": ("Train weights for the diffusion and latent engines.", _train_flags, _train),
     "evaluate": ("Measure an engine, or draw contact sheets.", _evaluate_flags, _evaluate),
 }

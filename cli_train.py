@@ -1,23 +1,32 @@
 """The `facewright train` command."""
 
 from argparse import ArgumentParser
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from . import terminal
-from .core.controls import names
+from .core.controls import Controls, names, text
 from .core.errors import FacewrightError
 from .model_loaders.diffusion import Backbone
-from .model_loaders.library import Choosing, Estimating
+from .model_loaders.library import NONE, Choosing, Estimating, Library, Naming
+from .swapping.likeness import embedders
 from .training.attributes import fit_attributes
 from .training.examples import Examples, Workshop, prepare
+from .training.mappers import Routing, Teachers, mapper_examples, train_mappers
 from .training.personal import personal_examples, personalise
-from .training.presets import Preparing, Training, Varying
+from .training.presets import Preparing, Running, Training, Varying
 from .training.processes import processes
 from .training.recipes import Lesson, train_backbone, train_control
 from .training.results import Run
 
-GROUPS = (Preparing, Training, Choosing, Estimating)
+
+@dataclass(frozen=True)
+class Opposing(Controls):
+    discriminator: str = text(NONE, "For the adversarial loss, such as stylegan2_discriminator_256.")
+
+
+GROUPS = (Preparing, Training, Choosing, Estimating, Naming, Opposing, Routing)
 JOBS = {  # what each makes, and the controls that it reads
     "prepare": (
         "align, estimate and cache the photos, which the others also do when they must",
@@ -32,6 +41,10 @@ JOBS = {  # what each makes, and the controls that it reads
     "personalise": (
         "--backbone and --controlnet for the one person in PHOTOS, written as OUT and OUT-control",
         [*names(Varying, Training, Estimating), "backbone", "controlnet"],
+    ),
+    "mappers": (
+        "the latent engine's W+ mappers, for --e4e, --recogniser and --unsup3d",
+        [*names(Running, Estimating, Opposing, Routing), "e4e", "recogniser", "unsup3d", "parser"],
     ),
 }
 
@@ -75,12 +88,28 @@ def train(values: dict[str, Any]) -> None:
         train_control(backbone := library.backbone(chosen.backbone), lesson(backbone), run)
     elif what == "attributes":
         _show(fit_attributes(photos, library.backbone(chosen.backbone), run, shop)[1])
+    elif what == "mappers":
+        _mappers(values, library, run, shop)
     else:
         weights = library.weights(chosen)
         preset = preparing.chosen(weights.backbone)
         examples = _shown(personal_examples(photos, weights, preset.multiplying.variants, shop))
         personalise(weights, Lesson(examples, preset, asked, shop.host), run)
     _show(run.output, *([run.companion().output] if what == "personalise" else []))
+
+
+def _mappers(values: dict[str, Any], library: Library, run: Run, shop: Workshop) -> None:
+    named = Naming.pick(values)
+    teachers = Teachers(
+        library.e4e(named.e4e),
+        embedders(library.recogniser(named.recogniser), library.unsup3d(named.unsup3d)),
+        shop.estimator,
+        library.bisenet(named.parser),
+        library.discriminator(Opposing.pick(values).discriminator),
+    )
+    config = teachers.config(Routing.pick(values).routing)
+    examples = _shown(mapper_examples(values["photos"], teachers, replace(shop, estimator=None)))
+    train_mappers(examples, teachers, config, Running.pick(values), run, shop.host)
 
 
 def _shown(examples: Examples) -> Examples:

@@ -21,7 +21,7 @@ from .media.stills import Pictures, Still, stills
 from .model_loaders.library import Choosing, Estimating, Library
 from .pipeline import Job, Loader, edit_jobs, portraits
 
-EDITING, SWAPPING = ("photo", "diffusion"), ("photo",)
+EDITING = ("photo", "diffusion")
 PICTURES = ("appearance", "inpaint")
 
 

@@ -52,14 +52,23 @@ def edit_jobs(
     return [Job(still, partial(run, still, other)) for still, other in pairs]
 
 
+def swap_photo(source: Portrait, target: Portrait, asked: Identity) -> Warped:
+    return warp_photo(transfer_identity(source, target, asked))
+
+
 def swap_jobs(
-    source: Pictures, target: Pictures, asked: Identity, faces: Selection, load: Loader
+    source: Pictures,
+    target: Pictures,
+    asked: Identity,
+    faces: Selection,
+    load: Loader,
+    draw: Callable[[Portrait, Portrait, Identity], Warped] = swap_photo,
 ) -> list[Job]:
     subject, donor = portraits(faces, load), portraits(Selection(), load)
 
     @torch.inference_mode()
     def run(still: Still, other: Still) -> Warped:
-        return warp_photo(transfer_identity(donor(other), subject(still), asked))
+        return draw(donor(other), subject(still), asked)
 
     pairs = paired(stills(target, "target"), stills(source, "source"), "target", "source")
     return [Job(still, partial(run, still, other)) for still, other in pairs]

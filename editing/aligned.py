@@ -1,5 +1,7 @@
 """What the diffusion networks see of a face: FFHQ-aligned squares in -1..1."""
 
+from dataclasses import dataclass
+
 from torch import Tensor
 
 from ..faces.landmarks import ffhq_frame
@@ -13,12 +15,20 @@ from .snapshots import draw_head
 DRAWN = 128  # smaller squares are drawn larger and averaged, so that their edges are smooth
 
 
+@dataclass(frozen=True)
+class Square:
+    """All that framing needs of a config."""
+
+    size: int
+    framing: float = 1.0
+
+
 def own_frame(subject: Subject, config: DiffAEConfig) -> Frame:
     """On the face as the photo shows it."""
     return ffhq_frame(subject.fitted.landmarks(subject.head), config.size, config.framing)
 
 
-def edited_frame(subject: Subject, config: DiffAEConfig) -> Frame:
+def edited_frame(subject: Subject, config: DiffAEConfig | Square) -> Frame:
     """On the face as edited, which keeps a turned head in the alignment that the networks know."""
     return ffhq_frame(subject.edited.landmarks(subject.head), config.size, config.framing)
 

@@ -7,8 +7,12 @@ from torch import Tensor
 
 from ..core.controls import Controls, choice, number
 from ..core.errors import FacewrightError
+from ..core.host import Host
+from ..faces.parsing import reparsed
 from ..faces.portrait import Portrait, Subject
 from ..faces.regions import OUTLINES, region, whole_face
+from ..networks.bisenet import BiSeNet
+from ..networks.models import Model
 from ..renderers.filters import resize, soft_erode
 from ..renderers.frames import Frame, uncrop
 from ..renderers.poisson import poisson_blend
@@ -39,6 +43,18 @@ def face_mask(portrait: Portrait, asked: Masking) -> Tensor:
     if asked.region in DRAWN:
         return mask
     return warp_photo(replace(portrait, picture=torch.cat([portrait.picture[:3], mask]))).picture[3:]
+
+
+def parsed_by(portrait: Portrait, parser: Model[BiSeNet] | None, host: Host) -> Portrait:
+    """With that parser's view of skin, hair and glasses, if there is one."""
+    if parser is None:
+        return portrait
+    host.place(parser.network)
+    subjects = (
+        replace(each, parts=reparsed(each.parts, portrait.picture, each.face.landmarks, parser))
+        for each in portrait.subjects
+    )
+    return replace(portrait, subjects=tuple(subjects))
 
 
 def _region(subject: Subject, frame: Frame, name: str) -> Tensor:

@@ -1,18 +1,31 @@
 """Which pixels around a face are skin, hair, clothes, glasses and background."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from ..networks import bisenet, models
 from ..networks.parser import CLASSES
-from ..renderers.filters import smoothstep
+from ..networks.windows import resized
+from ..renderers.filters import inside, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid, reframe
-from .landmarks import eye_span, face_frame
+from .landmarks import eye_span, face_frame, ffhq_frame
+from .recognition import ffhq_face
 from .tracker import Model
 
 SIZE, HEAD_SPANS, BODY_SPANS = 256, 3.6, 8.0
+PARTS_OF_BISENET = {
+    "background": ("background",),
+    "skin": (
+        *("skin", "left brow", "right brow", "left eye", "right eye", "left ear", "right ear"),
+        *("nose", "mouth", "upper lip", "lower lip", "neck"),
+    ),
+    "hair": ("hair",),
+    "wear": ("earring", "necklace", "clothes", "hat"),
+    "glasses": ("glasses",),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +55,16 @@ def parse(picture: Tensor, landmarks: Tensor, parser: Callable[[Tensor], Tensor]
     box = Box.around(chest, picture, BODY_SPANS / 2 * eye_span(landmarks))
     body_frame = Frame.square(torch.tensor(Frame.covering(box, 1).centre), max(box.size), frame.angle, SIZE)
     return Parts(frame, classes, body_frame, matte(crop(picture, body_frame))[0].view(1, SIZE, SIZE))
+
+
+def reparsed(
+    parts: Parts, picture: Tensor, landmarks: Tensor, parser: models.Model[bisenet.BiSeNet]
+) -> Parts:
+    """With BiSeNet's classes within FFHQ's square, which is all that it knows."""
+    frame, face = ffhq_frame(landmarks, SIZE), ffhq_face(picture, landmarks, bisenet.SIZE)
+    chances = parser.answer(lambda faces: resized(parser.network(faces)[0].softmax(1), SIZE), face)
+    groups = ([bisenet.CLASSES.index(name) for name in PARTS_OF_BISENET[part]] for part in CLASSES)
+    classes = reframe(torch.stack([chances[group].sum(0) for group in groups]), frame, parts.frame, "border")
+    return replace(
+        parts, classes=parts.classes.lerp(classes, reframe(inside(frame, 0.03), frame, parts.frame))
+    )

@@ -1,20 +1,20 @@
 """The diffusion engine's weights: a backbone, a Face-ControlNet and attribute directions."""
 
-import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..faces.conversion import HEADS
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import FFHQ256, DiffAE
+from ..networks.models import fingerprint
 from .checkpoints import build
 from .classifier import classifier_from
-from .formats import is_ours, note, parsed_config, parsed_note, read_kind, save
+from .formats import config_note, is_ours, note, parsed_config, parsed_note, read_kind, save
 
 MOST_ATTRIBUTES = 1000
 ANY_FFHQ256 = "ffhq256"  # in place of a fingerprint, as the official classifier does not record its backbone
@@ -76,14 +76,6 @@ def _steers(attributes: Attributes, backbone: Backbone) -> bool:
     return related and all(direction.shape == (config.code,) for direction in attributes.directions.values())
 
 
-def fingerprint(network: nn.Module) -> str:
-    """The same for a network in float32 and float16, and quick however large it is."""
-    digest = hashlib.sha256()
-    for key, value in sorted(network.state_dict().items()):
-        digest.update(key.encode() + value[:1].flatten()[:256].half().cpu().numpy().tobytes())
-    return digest.hexdigest()[:16]
-
-
 def load_backbone(path: Path) -> Backbone:
     """One of ours, or the official Diff-AE."""
     checkpoint = read_kind(path, "backbone")
@@ -117,18 +109,14 @@ def load_attributes(path: Path) -> Attributes:
 
 def save_backbone(backbone: Backbone, path: Path, half: bool = False) -> None:
     notes = {
-        "config": json.dumps(asdict(backbone.network.config)),
+        **config_note(backbone.network),
         "parents": json.dumps(backbone.lineage[1:]),
     }
     save("backbone", backbone.network.state_dict(), notes, path, half)
 
 
 def save_control(control: ControlNet, path: Path, half: bool = False) -> None:
-    notes = {
-        "config": json.dumps(asdict(control.network.config)),
-        "backbone": control.backbone,
-        "head": control.head,
-    }
+    notes = {**config_note(control.network), "backbone": control.backbone, "head": control.head}
     save("control", control.network.state_dict(), notes, path, half)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,7 +21,13 @@ Config = TypeVar("Config", bound="DataclassInstance")
 
 VERSION = "1"
 LONGEST_NOTE = 4096
-OURS = {f"facewright-{kind}": kind for kind in ("backbone", "control", "attributes", "training")}
+OURS = {
+    f"facewright-{kind}": kind
+    for kind in (
+        *("backbone", "control", "attributes", "training"),
+        *("e4e", "recogniser", "unsup3d", "mappers", "identity"),
+    )
+}
 OFFICIAL = {  # a key and its shape, which tell the kind
     ("classifier.weight", (40, 512)): "attributes",
     ("conds_std", (512,)): "statistics",
@@ -34,7 +40,6 @@ OFFICIAL = {  # a key and its shape, which tell the kind
     ("ffm.convblk.conv.weight", (256, 256, 1, 1)): "bisenet",
     ("d.convs.0.0.weight", (128, 3, 1, 1)): "discriminator",
 }
-UNUSED = "No engine uses it yet. Choose another file."
 KINDS = {  # what each is, and what to do with it
     "backbone": ("a Diff-AE backbone", "Give it to Load Diff-AE, or as `backbone`."),
     "control": ("a Face-ControlNet", "Give it to Load Face-ControlNet, or as `controlnet`."),
@@ -42,11 +47,16 @@ KINDS = {  # what each is, and what to do with it
     "training": ("the state of a training run", "Resume the run, and load the file that it writes."),
     "statistics": ("Diff-AE's table of codes", "Load Attributes finds it beside the classifier."),
     "estimator": ("a DECA or EMOCA model", "Give it to Load EMOCA or DECA, or as `estimator`."),
-    "recogniser": ("an ArcFace IR-SE50 recogniser", "Give it as `recogniser`."),
-    "e4e": ("an e4e encoder", UNUSED),
-    "unsup3d": ("an Unsup3D model", UNUSED),
-    "bisenet": ("a BiSeNet face parser", UNUSED),
-    "discriminator": ("a 256 px StyleGAN2 discriminator", UNUSED),
+    "recogniser": ("an ArcFace recogniser", "Give it to Load ArcFace, or as `recogniser`."),
+    "e4e": ("an e4e encoder", "Give it to Load e4e, or as `e4e`."),
+    "unsup3d": ("an Unsup3D model", "Give it to Load Unsup3D, or as `unsup3d`."),
+    "bisenet": ("a BiSeNet face parser", "Give it to Load Face Parser, or as `parser`."),
+    "discriminator": (
+        "a 256 px StyleGAN2 discriminator",
+        "Give it to Load Discriminator, or as `discriminator`.",
+    ),
+    "mappers": ("a set of W+ mappers", "Give it to Load Mappers, or as `mappers`."),
+    "identity": ("a saved identity", "Give it to Load Identity."),
     None: ("a model that Facewright does not know", "Choose another file."),
 }
 
@@ -92,27 +102,30 @@ def note(checkpoint: Checkpoint, name: str) -> str:
 
 
 def parsed_note(checkpoint: Checkpoint, name: str, example: Any) -> Any:
-    """A note in JSON, which must have the example's types."""
+    """A note in JSON, which must have the example's types. A config also checks its own bounds."""
+    text = note(checkpoint, name)
     try:
-        return _like(json.loads(note(checkpoint, name)), example)
-    except (ValueError, RecursionError, OverflowError) as error:
-        raise _malformed(checkpoint, name) from error
-
-
-def parsed_config(checkpoint: Checkpoint, defaults: Config) -> Config:
-    """Its types are checked here, and its bounds by its own class."""
-    values = parsed_note(checkpoint, "config", vars(defaults))
-    try:
-        return replace(defaults, **values)
+        return _like(json.loads(text), example)
     except FacewrightError as error:
         raise FacewrightError(
             f"'{checkpoint.path}' is refused. {error} Ask its maker for another."
         ) from error
+    except (ValueError, RecursionError, OverflowError) as error:
+        raise _malformed(checkpoint, name) from error
+
+
+def parsed_config(checkpoint: Checkpoint, official: Config) -> Config:
+    return parsed_note(checkpoint, "config", official) if is_ours(checkpoint) else official
+
+
+def config_note(network: Any) -> dict[str, str]:
+    return {"config": json.dumps(asdict(network.config))}
 
 
 def _like(value: Any, example: Any) -> Any:
-    if isinstance(example, dict) and isinstance(value, dict) and value.keys() <= example.keys():
-        return {name: _like(item, example[name]) for name, item in value.items()}
+    fields = getattr(example, "__dict__", None)  # of a config
+    if fields and isinstance(value, dict) and value.keys() <= fields.keys():
+        return replace(example, **{name: _like(item, fields[name]) for name, item in value.items()})
     if isinstance(example, tuple) and isinstance(value, list):
         return tuple(_like(item, example[0]) for item in value)
     if (type(value), type(example)) in {(int, int), (int, float), (float, float), (bool, bool), (str, str)}:

@@ -11,11 +11,24 @@ from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..faces.deca import Estimator
 from ..faces.recognition import Recogniser
+from ..networks.bisenet import BiSeNet
+from ..networks.discriminator import Discriminator
+from ..networks.e4e import E4E
+from ..networks.models import Model
+from ..networks.unsup3d import Unsup3D
 from .assets import ASSETS
 from .deca import load_estimator
 from .diffusion import Attributes, Backbone, ControlNet, Weights, load_attributes, load_backbone, load_control
 from .hub import SCHEME
-from .latent import load_recogniser
+from .latent import (
+    Fuser,
+    load_bisenet,
+    load_discriminator,
+    load_e4e,
+    load_mappers,
+    load_recogniser,
+    load_unsup3d,
+)
 from .references import locate
 
 STARTER, AUTO, NONE = "starter", "auto", "none"
@@ -41,6 +54,22 @@ class Estimating(Controls):
     estimator: str = text(NONE, "Estimate the head with emoca, deca, or a file or folder of either.")
 
 
+@dataclass(frozen=True)
+class Naming(Controls):
+    e4e: str = text("", f"The encoder and generator, such as e4e_ffhq: {NAMING}.")
+    recogniser: str = text("", "ArcFace, such as arcface_irse50, named likewise.")
+    unsup3d: str = text(NONE, "The depth and albedo networks, such as unsup3d_celeba.")
+    mappers: str = text(NONE, "Trained mappers. Without them, each pair is fitted.")
+    parser: str = text(NONE, "A face parser for the mask, such as bisenet.")
+
+    def __post_init__(self) -> None:
+        if not (self.e4e and self.recogniser):
+            raise FacewrightError(
+                "The latent engine has no weights of its own. Name an `e4e` and a `recogniser`, such as "
+                "e4e_ffhq and arcface_irse50 (non-commercial, and 1.4 GB to download)."
+            )
+
+
 @dataclass(frozen=True, eq=False)
 class Library:
     folders: tuple[Path, ...]
@@ -61,10 +90,25 @@ class Library:
             raise FacewrightError(
                 "EMOCA's and DECA's licences forbid copies. `facewright models` says where to get them."
             )
-        return None if name == NONE else self._load(load_estimator, self._locate(name))
+        return self._optional(load_estimator, name)
 
     def recogniser(self, name: str) -> Recogniser:
         return self._load(load_recogniser, self._locate(name))
+
+    def e4e(self, name: str) -> Model[E4E]:
+        return self._load(load_e4e, self._locate(name))
+
+    def unsup3d(self, name: str) -> Model[Unsup3D] | None:
+        return self._optional(load_unsup3d, name)
+
+    def mappers(self, name: str) -> Fuser | None:
+        return self._optional(load_mappers, name)
+
+    def bisenet(self, name: str) -> Model[BiSeNet] | None:
+        return self._optional(load_bisenet, name)
+
+    def discriminator(self, name: str) -> Model[Discriminator] | None:
+        return self._optional(load_discriminator, name)
 
     def weights(self, chosen: Choosing) -> Weights:
         backbone, control, attributes = self.backbone(chosen.backbone), None, None
@@ -84,10 +128,13 @@ class Library:
     def _locate(self, name: str) -> Path:
         return locate(str(name), self.folders, self.host, confined=self.confined)
 
+    def _optional(self, loader: Callable[[Path], Loaded], name: str) -> Loaded | None:
+        return None if name == NONE else self._load(loader, self._locate(name))
+
     def _load(self, loader: Callable[[Path], Loaded], path: Path) -> Loaded:
         return loader(path) if self.confined else _kept(loader, path.resolve(), path.stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=5)  # one of each kind
+@lru_cache(maxsize=6)  # all that one call can need
 def _kept(loader: Callable[[Path], Any], path: Path, modified: int) -> Any:
     return loader(path)

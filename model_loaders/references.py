@@ -1,5 +1,6 @@
 """From what a user calls a model to its file, which is fetched if it may be."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
@@ -49,6 +50,7 @@ def _official(entry: Entry, folders: Sequence[Path], host: Host) -> Path:
     if not (entry.hub and entry.downloads):
         raise FacewrightError(f"{entry.title} is missing. {entry.instructions(folders[0])}")
     source, largest = HubFile.parse(entry.hub), max(entry.size or 0, LARGEST)
+    logging.getLogger("facewright").warning("Downloading %s. Its licence: %s.", entry.title, entry.licence)
     try:
         return download(source, folders[0] / entry.file, host, entry.sha256, largest)
     except FacewrightError as error:

@@ -3,6 +3,7 @@
 import copy
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import flatbuffers
 import torch
@@ -34,7 +35,8 @@ def split(content: bytes, parts: Sequence[tuple[int, Sequence[int]]]) -> list[Li
     return [LiteModel(_between(model, source, outputs)) for source, outputs in parts]
 
 
-def _between(model: schema.ModelT, source: int, outputs: Sequence[int]) -> bytes:
+def _between(model: Any, source: int, outputs: Sequence[int]) -> bytes:
+    """`model` is a ModelT, whose declared types say that any of its lists may be missing."""
     model, graph = copy.copy(model), copy.copy(model.subgraphs[0])
     needed, kept = set(outputs), []
     for operator in reversed(graph.operators):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .bounds import check_config, within
 from .irse import STRIDE, Trunk, TrunkConfig
-
-ALIGNED = 256  # the side of the FFHQ square in which the crop is defined
+from .windows import window
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,18 @@ class ArcFaceConfig:
     embedding: int = 512
     dropout: float = 0.6
 
+    def __post_init__(self) -> None:
+        checks = {
+            "size": within([self.size], STRIDE, 256) and self.size % STRIDE == 0,
+            "embedding": within([self.embedding], 1, 1024),
+            "dropout": 0 <= self.dropout < 1,
+        }
+        check_config(self, "An ArcFace", checks)
+
 
 def inner_face(faces: Tensor, size: int) -> Tensor:
     """The part that ArcFace reads of FFHQ-aligned faces of any size."""
-    return F.adaptive_avg_pool2d(F.adaptive_avg_pool2d(faces, ALIGNED)[..., 35:223, 32:220], size)
+    return window(faces, (35, 32, 188), size)
 
 
 class ArcFace(Trunk):
@@ -40,3 +48,7 @@ class ArcFace(Trunk):
     def forward(self, crops: Tensor) -> Tensor:
         """`[B, 3, size, size]` inner faces in -1..1 to `[B, embedding]` of unit length."""
         return F.normalize(self.output_layer(self.pyramid(crops)[-1]))
+
+    def embed(self, faces: Tensor) -> Tensor:
+        """Of whole aligned faces."""
+        return self(inner_face(faces, self.config.size))

@@ -14,12 +14,13 @@ CLASSES = (
     *("right ear", "earring", "nose", "mouth", "upper lip", "lower lip", "neck", "necklace", "clothes"),
     *("hair", "hat"),
 )
+SIZE = 512  # of the pictures that the official model learnt from
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # each colour's mean and spread
 
 
 @dataclass(frozen=True)
 class BiSeNetConfig:
-    """The official model by default, which expects 512 px."""
+    """The official model by default."""
 
     trunk: ResNetConfig = ResNetConfig((2, 2, 2, 2), bottleneck=False)  # noqa: RUF009 (frozen)
     classes: int = len(CLASSES)
@@ -75,7 +76,7 @@ class Fusion(nn.Module):
 class BiSeNet(nn.Module):
     def __init__(self, config: BiSeNetConfig) -> None:
         super().__init__()
-        width = config.trunk.widths[1]
+        self.config, width = config, config.trunk.widths[1]
         self.cp, self.ffm = Context(config.trunk), Fusion(2 * width)
         self.conv_out = _head(2 * width, 2 * width, config.classes)
         self.conv_out16, self.conv_out32 = (_head(width, width // 2, config.classes) for _ in range(2))

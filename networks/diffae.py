@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core.errors import FacewrightError
 from .blocks import Attention, Conditions, Residual, Stage, Steered, Stem, double, halve, zeroed
+from .bounds import check_config
 
 Control = Callable[[Tensor, Tensor, Tensor], Sequence[Tensor]]
 """From the U-Net's first features, the timestep and the code to what is added at each of its taps."""
@@ -33,7 +33,6 @@ class DiffAEConfig:
     predicts: str = "noise"  # or "velocity" (Salimans and Ho, 2022)
 
     def __post_init__(self) -> None:
-        """Files from strangers name their own config, so every value is bounded."""
         widths, levels = self.widths + self.encoder_widths, max(len(self.widths), len(self.encoder_widths))
         checks = {
             "widths": self.widths
@@ -53,8 +52,7 @@ class DiffAEConfig:
             "dropout": 0 <= self.dropout < 1,
             "predicts": self.predicts in ("noise", "velocity"),
         }
-        for name in (name for name, passed in checks.items() if not passed):
-            raise FacewrightError(f"A Diff-AE cannot be built with {name} = {getattr(self, name)!r}.")
+        check_config(self, "A Diff-AE", checks)
 
     def side(self, level: int) -> int:
         return self.size // max(self.fold, 1) >> max(level, 0)

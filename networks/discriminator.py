@@ -18,6 +18,10 @@ class DiscriminatorConfig:
 
     widths: tuple[int, ...] = (512, 512, 512, 512, 512, 256, 128)  # at 4 px, 8 px and so on
 
+    @property
+    def size(self) -> int:
+        return SMALLEST << len(self.widths) - 1
+
 
 def deviation(features: Tensor) -> Tensor:
     """`[B]`: how much each picture's group varies. Groups are strided, and as large as divides the batch."""
@@ -44,7 +48,7 @@ class Halving(nn.Module):
 class Discriminator(nn.Module):
     def __init__(self, config: DiscriminatorConfig) -> None:
         super().__init__()
-        widths, last = config.widths[::-1], config.widths[0]
+        self.config, widths, last = config, config.widths[::-1], config.widths[0]
         self.convs = nn.Sequential(_layer(3, widths[0], 1), *(Halving(*pair) for pair in pairwise(widths)))
         self.final_conv = _layer(last + 1, last, 3)
         self.final_linear = nn.Sequential(Linear(last * SMALLEST**2, last, activated=True), Linear(last, 1))

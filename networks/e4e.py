@@ -7,9 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .bounds import check_config
 from .equalised import Linear
 from .generator import Generator, GeneratorConfig
 from .irse import STRIDE, Trunk, TrunkConfig
+from .windows import resized
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class E4EConfig:
     generator: GeneratorConfig = GeneratorConfig()  # noqa: RUF009 (frozen)
     size: int = 256  # of the encoder's input: a power of two, from 32
     splits: tuple[int, int] = (3, 7)  # the first rows of W+ that read the middle map and the fine one
+
+    def __post_init__(self) -> None:
+        check_config(
+            self, "An e4e", {"size": self.size in (32, 64, 128, 256), "splits": len(self.splits) == 2}
+        )
 
 
 class Head(nn.Module):
@@ -60,6 +67,7 @@ class E4E(nn.Module):
     """`decoder` draws a latent."""
 
     latent_avg: Tensor
+    precisions = Generator.precisions
 
     def __init__(self, config: E4EConfig) -> None:
         super().__init__()
@@ -67,5 +75,5 @@ class E4E(nn.Module):
         self.register_buffer("latent_avg", torch.zeros(config.generator.rows, config.generator.latent))
 
     def invert(self, faces: Tensor) -> Tensor:
-        """`[B, 3, size, size]` FFHQ-aligned faces in -1..1 to `[B, rows, latent]`."""
-        return self.encoder(faces) + self.latent_avg
+        """FFHQ-aligned faces of any size, in -1..1, to `[B, rows, latent]`."""
+        return self.encoder(resized(faces, self.config.size)) + self.latent_avg

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .bounds import check_config, within
 from .equalised import EPSILON, SMALLEST, Activation, Blur, Enlarge, Linear, equalised
 
 
@@ -17,6 +18,17 @@ class GeneratorConfig:
     widths: tuple[int, ...] = (512, 512, 512, 512, 512, 256, 128, 64, 32)  # at 4 px, 8 px and so on
     latent: int = 512
     mapping: int = 8  # layers from z to w
+
+    def __post_init__(self) -> None:
+        checks = {
+            "widths": within([len(self.widths)], 2, 9)
+            and all(
+                within([width], 1, min(2**15 // (SMALLEST << n), 512)) for n, width in enumerate(self.widths)
+            ),
+            "latent": within([self.latent], 1, 1024),
+            "mapping": within([self.mapping], 0, 16),
+        }
+        check_config(self, "A generator", checks)
 
     @property
     def rows(self) -> int:
@@ -78,6 +90,8 @@ class PixelNorm(nn.Module):
 
 class Generator(nn.Module):
     """`style` maps `[B, latent]` noise to a row of W+."""
+
+    precisions = (torch.float32,)  # its activations are not normalised, and float16 may not hold them
 
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__()

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from torch import Tensor, nn
 
+from .bounds import check_config, within
 from .resnet import conv, excitation, projection
 
 STRIDE = 16  # of the whole trunk
@@ -17,6 +18,14 @@ class TrunkConfig:
     units: tuple[int, int, int, int] = (3, 4, 14, 3)
     widths: tuple[int, int, int, int] = (64, 128, 256, 512)
     squeeze: int = 16  # how many times narrower a unit's gate is
+
+    def __post_init__(self) -> None:
+        checks = {
+            "units": len(self.units) == 4 and within(self.units, 1, 32),
+            "widths": len(self.widths) == 4 and within(self.widths, 1, 1024),
+            "squeeze": within([self.squeeze], 1, min(self.widths, default=0)),
+        }
+        check_config(self, "An IR-SE trunk", checks)
 
 
 class Gate(nn.Module):

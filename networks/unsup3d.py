@@ -6,11 +6,14 @@ from itertools import pairwise
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .bounds import check_config, within
 from .resnet import conv
+from .windows import window
 
 SMALLEST = 4  # the side of the map next to the embedding
 GROUP = 4  # channels that are normalised together
 RELIEF, BORDER = 0.1, 1.05  # depth lies within the first of 1, and is the second at a map's sides
+TIGHT = (64, 39, 177)  # where its authors' crop lies, by the median of 25 aligned faces
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,19 @@ class Unsup3DConfig:
 
     widths: tuple[int, ...] = (64, 128, 256, 512)  # from half the picture's side down to 4 px
     embedding: int = 256
+
+    def __post_init__(self) -> None:
+        checks = {
+            "widths": within([len(self.widths)], 2, 5)
+            and within(self.widths, GROUP, 1024)
+            and not any(width % GROUP for width in self.widths),
+            "embedding": within([self.embedding], 1, 1024),
+        }
+        check_config(self, "An Unsup3D", checks)
+
+    @property
+    def size(self) -> int:
+        return SMALLEST << len(self.widths)
 
 
 def _norm(width: int) -> nn.GroupNorm:
@@ -87,6 +103,7 @@ class Unsup3D(nn.Module):
 
     def __init__(self, config: Unsup3DConfig) -> None:
         super().__init__()
+        self.config = config
         self.netD, self.netA = Autoencoder(config, 1), Autoencoder(config, 3)
         self.netL, self.netV = Regressor(config, 4), Regressor(config, 6)
 
@@ -98,6 +115,14 @@ class Unsup3D(nn.Module):
     def albedo(self, embeddings: Tensor) -> Tensor:
         """`[B, 3, S, S]` in -1..1, from `netA`'s."""
         return self.netA.decode(embeddings).tanh()
+
+    def embed(self, kind: str, faces: Tensor) -> Tensor:
+        """The "depth" or "albedo" embedding of whole aligned faces."""
+        return (self.netD if kind == "depth" else self.netA).embed(window(faces, TIGHT, self.config.size))
+
+    def draw(self, kind: str, embeddings: Tensor) -> Tensor:
+        """Either map in -1..1, where 1 is near."""
+        return (1 - bordered(self.depth(embeddings))) / RELIEF if kind == "depth" else self.albedo(embeddings)
 
 
 def bordered(depth: Tensor) -> Tensor:

@@ -8,10 +8,13 @@ from .editing import EditExpression, EditLight, EditPose, EditShape, TransferAsp
 from .files import Sample, Save
 from .finding import Estimate, FindFaces
 from .host import register_models_folder
+from .identities import AlbedoEmbed, ArcFaceEmbed, DepthEmbed, LoadIdentity, SaveIdentity
+from .latent import Decode, FitFusion, InvertToLatent, LatentFusion
+from .latent_loading import LoadDiscriminator, LoadE4E, LoadMappers, LoadParser, LoadRecogniser, LoadUnsup3D
 from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
 from .quick import EditFace, SwapFace
 from .rendering import RenderSnapshots, WarpPhoto
-from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
+from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet, TrainMappers
 
 
 class Facewright(ComfyExtension):
@@ -27,5 +30,8 @@ class Facewright(ComfyExtension):
             *(FaceMask, PoissonBlend, CropFace, PasteFace),
             *(LoadBackbone, LoadControlNet, LoadAttributes, LoadEstimator),
             *(SemanticEncode, EditAttributes, MaskSchedule, DDIMInvert, MaskedDDIMSampler),
-            *(PreparePhotos, TrainBackbone, TrainControlNet, FitAttributes, Personalise),
+            *(LoadE4E, LoadRecogniser, LoadUnsup3D, LoadMappers, LoadParser, LoadDiscriminator),
+            *(ArcFaceEmbed, DepthEmbed, AlbedoEmbed, SaveIdentity, LoadIdentity),
+            *(InvertToLatent, LatentFusion, FitFusion, Decode),
+            *(PreparePhotos, TrainBackbone, TrainControlNet, FitAttributes, Personalise, TrainMappers),
         ]

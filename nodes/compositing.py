@@ -9,12 +9,23 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..editing.crops import Cropping, Pasting, Placement, crop_faces, paste_faces
-from ..editing.masks import Masking, blend, face_mask
+from ..editing.masks import Masking, blend, face_mask, parsed_by
 from ..faces.portrait import Detection
 from ..media.batches import paired
 from ..media.stills import Still, stills
-from .host import each
-from .sockets import PLACEMENT, Heads, batches, faces_input, heads_input, masks_of, painted, stacked
+from ..networks.models import Model
+from .host import ComfyHost, each
+from .sockets import (
+    PLACEMENT,
+    Heads,
+    batches,
+    faces_input,
+    heads_input,
+    masks_of,
+    painted,
+    parser_input,
+    stacked,
+)
 from .widgets import widgets
 
 CATEGORY = "Facewright/composite"
@@ -29,14 +40,16 @@ class FaceMask(io.ComfyNode):
             category=CATEGORY,
             description="A soft mask of one region of the faces, where Warp Photo draws it.",
             search_aliases=["hair mask", "skin mask", "face parsing"],
-            inputs=[heads_input(), *widgets(Masking)],
+            inputs=[heads_input(), parser_input("It replaces the built-in one."), *widgets(Masking)],
             outputs=[io.Mask.Output("mask", tooltip="1 on the region, at the photo's size.")],
         )
 
     @classmethod
-    def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
+    def execute(cls, heads: Heads, parser: Model | None = None, **values: Any) -> io.NodeOutput:
         asked = Masking.pick(values)
-        return io.NodeOutput(*batches(heads, lambda portrait: [face_mask(portrait, asked)]))
+        return io.NodeOutput(
+            *batches(heads, lambda one: [face_mask(parsed_by(one, parser, ComfyHost()), asked)])
+        )
 
 
 class PoissonBlend(io.ComfyNode):

@@ -11,15 +11,18 @@ from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
 from torch import Tensor, nn
 
+from ..core.errors import FacewrightError
 from ..core.host import Host, Item, reported
 from ..faces.estimate import Models
 from ..media.pictures import to_pil
 from ..model_loaders.assets import load_models
 from ..model_loaders.library import Library
+from ..model_loaders.references import inner_parts
 from ..model_loaders.tracker import fetch_tracker
 
 FOLDER = "facewright"
 PREVIEW_SIDE = 512
+PRECISIONS = (torch.float16, torch.bfloat16, torch.float32)  # unless a network names its own
 WORKING_MEMORY = 2**31  # bytes to keep free: an estimate of the official Diff-AE's needs in float32
 
 
@@ -44,9 +47,10 @@ class ComfyHost(Host):
 def _patcher(network: nn.Module) -> ModelPatcher:
     """The network keeps it, so both go when ComfyUI drops the loader's output."""
     if "patcher" not in vars(network):
-        device, usable = memory.get_torch_device(), [torch.float16, torch.bfloat16, torch.float32]
+        device, usable = memory.get_torch_device(), getattr(network, "precisions", PRECISIONS)
         stored = memory.unet_dtype(device, supported_dtypes=usable)
-        network.to(memory.unet_manual_cast(stored, device, usable) or stored)
+        dtype = memory.unet_manual_cast(stored, device, usable) or stored
+        network.to(dtype if dtype in usable else torch.float32)
         network.patcher = ModelPatcher(
             network, load_device=device, offload_device=memory.unet_offload_device()
         )
@@ -65,6 +69,13 @@ def register_models_folder() -> None:
 
 def folders() -> tuple[Path, ...]:
     return tuple(map(Path, folder_paths.get_folder_paths(FOLDER)))
+
+
+def file_name(name: str) -> str:
+    """Of a file that a node is to write."""
+    if inner_parts(name) != (name,):
+        raise FacewrightError(f"name is {name!r}. Give a plain name without folders, such as 'my-faces'.")
+    return name.removesuffix(".safetensors") + ".safetensors"
 
 
 def models() -> Models:

@@ -15,7 +15,7 @@ from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, ESTIMATOR
 OFFICIAL = (".ckpt", ".tar", ".pt", ".pth")  # their kind is known only once they are read
 
 
-class _Loader(io.ComfyNode):
+class Loader(io.ComfyNode):
     KIND: ClassVar[str]
     NAMED: ClassVar[tuple[str, ...]]  # on offer whatever the folder holds
     SHAREABLE = True
@@ -41,7 +41,7 @@ class _Loader(io.ComfyNode):
     def _lists(cls, name: str) -> bool:
         if name.endswith(".safetensors"):
             return kind_of(Path(folder_paths.get_full_path(FOLDER, name) or name)) == cls.KIND
-        return name.endswith(OFFICIAL) and cls.KIND != "control"
+        return name.endswith(OFFICIAL) and cls.KIND not in ("control", "mappers", "identity")
 
     @classmethod
     def fingerprint_inputs(cls, file: str | None = None, **_: Any) -> float:
@@ -55,7 +55,7 @@ class _Loader(io.ComfyNode):
         return io.NodeOutput(getattr(library(), cls.KIND)(name))
 
 
-class LoadBackbone(_Loader):
+class LoadBackbone(Loader):
     KIND, NAMED = "backbone", (STARTER, "diffae_ffhq256")
 
     @classmethod
@@ -66,7 +66,7 @@ class LoadBackbone(_Loader):
         )
 
 
-class LoadControlNet(_Loader):
+class LoadControlNet(Loader):
     KIND, NAMED = "control", (STARTER,)
 
     @classmethod
@@ -76,7 +76,7 @@ class LoadControlNet(_Loader):
         return cls.schema("ControlNet", "Face-ControlNet", about, output)
 
 
-class LoadAttributes(_Loader):
+class LoadAttributes(Loader):
     KIND, NAMED = "attributes", (STARTER, "diffae_ffhq256_cls")
 
     @classmethod
@@ -87,7 +87,7 @@ class LoadAttributes(_Loader):
         )
 
 
-class LoadEstimator(_Loader):
+class LoadEstimator(Loader):
     KIND, NAMED, SHAREABLE = "estimator", ("emoca", "deca"), False
 
     @classmethod

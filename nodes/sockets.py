@@ -17,10 +17,17 @@ from .host import each
 FACES = io.Custom("FACEWRIGHT_FACES")  # of Detection
 HEADS = io.Custom("FACEWRIGHT_HEADS")  # of Portrait
 PLACEMENT = io.Custom("FACEWRIGHT_PLACEMENT")  # of Placement
-BACKBONE = io.Custom("FACEWRIGHT_BACKBONE")  # these four carry one model each
+IDENTITY = io.Custom("FACEWRIGHT_IDENTITY")  # of Likeness
+BACKBONE = io.Custom("FACEWRIGHT_BACKBONE")  # these and the rest carry one model each
 CONTROLNET = io.Custom("FACEWRIGHT_CONTROLNET")
 ATTRIBUTES = io.Custom("FACEWRIGHT_ATTRIBUTES")
 ESTIMATOR = io.Custom("FACEWRIGHT_ESTIMATOR")
+E4E = io.Custom("FACEWRIGHT_E4E")
+RECOGNISER = io.Custom("FACEWRIGHT_RECOGNISER")
+UNSUP3D = io.Custom("FACEWRIGHT_UNSUP3D")
+MAPPERS = io.Custom("FACEWRIGHT_MAPPERS")
+PARSER = io.Custom("FACEWRIGHT_PARSER")
+DISCRIMINATOR = io.Custom("FACEWRIGHT_DISCRIMINATOR")
 Heads = tuple[Portrait, ...]
 
 
@@ -38,6 +45,22 @@ def backbone_input() -> io.Input:
 
 def estimator_input(use: str) -> io.Input:
     return ESTIMATOR.Input("estimator", optional=True, tooltip=f"From Load EMOCA or DECA. {use}")
+
+
+def e4e_input() -> io.Input:
+    return E4E.Input("e4e", tooltip="From Load e4e.")
+
+
+def recogniser_input() -> io.Input:
+    return RECOGNISER.Input("recogniser", tooltip="From Load ArcFace.")
+
+
+def unsup3d_input(optional: bool) -> io.Input:
+    return UNSUP3D.Input("unsup3d", optional=optional, tooltip="From Load Unsup3D, for depth and albedo.")
+
+
+def parser_input(use: str) -> io.Input:
+    return PARSER.Input("parser", optional=True, tooltip=f"From Load Face Parser. {use}")
 
 
 def heads_output() -> io.Output:

@@ -11,16 +11,31 @@ from ..core.errors import FacewrightError
 from ..faces.deca import Estimator
 from ..model_loaders.diffusion import Backbone, ControlNet, Weights
 from ..model_loaders.references import inner_parts
+from ..networks.models import Model
+from ..swapping.likeness import embedders
 from ..training.attributes import fit_attributes
 from ..training.examples import Examples, Workshop, prepare
+from ..training.mappers import Routing, Teachers, mapper_examples, train_mappers
 from ..training.personal import personal_examples, personalise
 from ..training.photos import digest, photos_in
-from ..training.presets import Preparing, Preset, Training, Varying
+from ..training.presets import Preparing, Preset, Running, Training, Varying
 from ..training.processes import processes
 from ..training.recipes import Lesson, train_backbone, train_control
-from ..training.results import SUFFIX, Run
-from .host import ComfyHost, folders, models
-from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, backbone_input, estimator_input
+from ..training.results import Run
+from .host import ComfyHost, file_name, folders, models
+from .sockets import (
+    ATTRIBUTES,
+    BACKBONE,
+    CONTROLNET,
+    DISCRIMINATOR,
+    MAPPERS,
+    backbone_input,
+    e4e_input,
+    estimator_input,
+    parser_input,
+    recogniser_input,
+    unsup3d_input,
+)
 from .widgets import widgets
 
 EXAMPLES = io.Custom("FACEWRIGHT_EXAMPLES")  # Examples, and the Preset that they are for
@@ -75,10 +90,9 @@ def _shop(estimator: Estimator | None = None) -> Workshop:
 
 def _run(name: str) -> Run:
     """It also makes room, as training holds its own copies of the networks."""
-    if inner_parts(name) != (name,):
-        raise FacewrightError(f"name is {name!r}. Give a plain name without folders, such as 'my-faces'.")
+    output = folders()[0] / file_name(name)
     unload_all_models()
-    return Run(folders()[0] / (name.removesuffix(SUFFIX) + SUFFIX), _work())
+    return Run(output, _work())
 
 
 def _shown(*runs: Run) -> ui.SavedImages:
@@ -228,3 +242,38 @@ class Personalise(_ReadsPhotos):
         tuned = personalise(weights, Lesson(examples, preset, Training.pick(values), ComfyHost()), run)
         shown = _shown(run, run.companion()).as_dict() | ui.PreviewText(examples.report()).as_dict()
         return io.NodeOutput(tuned.backbone, tuned.control, ui=shown)
+
+
+class TrainMappers(_ReadsPhotos):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        inputs = [
+            e4e_input(),
+            recogniser_input(),
+            unsup3d_input(optional=True),
+            estimator_input("It adds the landmark and colour losses."),
+            parser_input("It adds the segmentation loss."),
+            DISCRIMINATOR.Input("discriminator", optional=True, tooltip="It adds the adversarial loss."),
+            _folder_input("portraits of many people"),
+            _name_input("my-mappers"),
+            *widgets(Routing, Running),
+        ]
+        outputs = [MAPPERS.Output("mappers", tooltip="For W+ Fusion. They are also saved.")]
+        return _schema("TrainMappers", "Train Mappers", "Trains ControlFace's W+ mappers.", inputs, outputs)
+
+    @classmethod
+    def execute(
+        cls,
+        e4e: Model,
+        recogniser: Model,
+        folder: str,
+        name: str,
+        unsup3d: Model | None = None,
+        **values: Any,
+    ) -> io.NodeOutput:
+        optional = map(values.get, ("estimator", "parser", "discriminator"))
+        teachers, run = Teachers(e4e, embedders(recogniser, unsup3d), *optional), _run(name)
+        config = teachers.config(Routing.pick(values).routing)
+        examples = mapper_examples(_photos(folder), teachers, _shop())
+        fuser = train_mappers(examples, teachers, config, Running.pick(values), run, ComfyHost())
+        return io.NodeOutput(fuser, ui=_shown(run).as_dict() | ui.PreviewText(examples.report()).as_dict())

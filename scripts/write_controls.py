@@ -13,8 +13,11 @@ from facewright.editing.snapshots import Rendering
 from facewright.engines import Starting
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
 from facewright.faces.head import UNITS
-from facewright.model_loaders.library import Choosing, Estimating
+from facewright.model_loaders.library import Choosing, Estimating, Naming
+from facewright.swapping.decoding import Decoding
+from facewright.swapping.fitting import Fitting
 from facewright.swapping.identity import Identity
+from facewright.training.mappers import Routing
 from facewright.training.presets import Preparing, Training
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "controls.md"
@@ -23,6 +26,7 @@ EDIT, SWAP = (
     "Swap Face, `facewright.swap` and `facewright swap`",
 )
 DIFFUSION = '`facewright.edit` and `facewright edit` with `engine="diffusion"`'
+LATENT = '`facewright.swap` and `facewright swap` with `engine="latent"`'
 TOGGLES = ", ".join(f"`take_{aspect}`" for aspect in ASPECTS)
 SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
@@ -31,7 +35,7 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Light": (Light, f"On Edit Light, {EDIT}."),
     "Shape": (Shape, f"On Edit Shape, {EDIT}."),
     "Transfer": (Transfer, f"On Transfer, {EDIT}. The reference is `like`. On nodes, `take` is {TOGGLES}."),
-    "Identity": (Identity, f"On Transfer Identity, {SWAP}."),
+    "Identity": (Identity, f"On Transfer Identity, W+ Fusion, Fit Fusion, {SWAP}."),
     "Snapshots": (Rendering, "On Render Snapshots."),
     "Masks": (Masking, "On Face Mask."),
     "Cropping": (Cropping, "On Crop Face."),
@@ -42,9 +46,13 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Mask schedule": (Schedule, f"On Mask Schedule, {DIFFUSION}."),
     "Attributes": (Restyling, f"On Edit Attributes, {DIFFUSION}."),
     "Weights": (Choosing, f"On {DIFFUSION}, and `facewright train`. In a graph, use the loaders."),
+    "Fitting": (Fitting, f"On Fit Fusion, {LATENT}."),
+    "Decoding": (Decoding, f"On Decode, {LATENT}."),
+    "Latent weights": (Naming, f"On {LATENT}, and `facewright train mappers`. In a graph, use the loaders."),
     "Estimator": (Estimating, "On `facewright.edit` and the `edit`, `train` and `evaluate` commands."),
     "Preparing": (Preparing, "On Prepare Photos and `facewright train`; Personalise has the first two."),
-    "Training": (Training, "On the training nodes and `facewright train`."),
+    "Training": (Training, "On the training nodes and `facewright train`. Mappers have no masking."),
+    "Routing": (Routing, "On Train Mappers and `facewright train mappers`."),
 }
 OPENING = f"""# Controls
 

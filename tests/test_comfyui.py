@@ -31,7 +31,10 @@ NODES = {
         "RenderSnapshots WarpPhoto FaceMask PoissonBlend CropFace PasteFace Save EditFace SwapFace Sample",
         "LoadBackbone LoadControlNet LoadAttributes LoadEstimator",
         "SemanticEncode EditAttributes MaskSchedule DDIMInvert MaskedDDIMSampler",
-        "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise",
+        "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise TrainMappers",
+        "LoadE4E LoadRecogniser LoadUnsup3D LoadMappers LoadParser LoadDiscriminator",
+        "ArcFaceEmbed DepthEmbed AlbedoEmbed SaveIdentity LoadIdentity",
+        "InvertToLatent LatentFusion FitFusion Decode",
     )
     for name in names.split()
 }

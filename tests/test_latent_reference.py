@@ -82,7 +82,7 @@ def test_e4e_ffhq_matches_the_authors(official):
     recorded = case("e4e_ffhq")
     weights = recorded.state_dict()
     content = {"latent_avg": weights.pop("latent_avg"), "opts": {"encoder_type": "Encoder4Editing"}}
-    e4e = load_e4e(official("e4e_ffhq", content | {"state_dict": weights}))
+    e4e = load_e4e(official("e4e_ffhq", content | {"state_dict": weights})).network
     del weights
     units = watch(e4e.encoder, **{name: name for name in ("body.6", "body.20", "body.23")})
     sums = watch(e4e.decoder, rgb4="to_rgb1", rgb64="to_rgbs.3", rgb256="to_rgbs.5")
@@ -112,7 +112,7 @@ def test_unsup3d_celeba_matches_the_authors(official, monkeypatch):
         for name in ("unsup3d", meters.__name__):
             patch.setitem(sys.modules, name, meters)
         path = official("unsup3d_celeba", nested(recorded.state_dict()) | beside)
-    network, x = load_unsup3d(path), faces(recorded, 64)
+    network, x = load_unsup3d(path).network, faces(recorded, 64)
     shape, colour = network.netD.embed(x), network.netA.embed(x)
     outputs = {
         "depth_embedding": shape,
@@ -129,7 +129,7 @@ def test_unsup3d_celeba_matches_the_authors(official, monkeypatch):
 
 def test_bisenet_matches_the_authors(official):
     recorded = case("bisenet")
-    network = load_bisenet(official("bisenet", recorded.state_dict()))
+    network = load_bisenet(official("bisenet", recorded.state_dict())).network
     logits, aux16, aux32 = network(faces(recorded, 512), auxiliary=True)
     expected = dict(recorded.expected)
     assert (logits[..., ::3, ::3].argmax(1) == expected.pop("labels")).float().mean() >= 0.999
@@ -141,7 +141,7 @@ def test_stylegan2_discriminator_256_matches_the_authors(official):
     recorded = case("stylegan2_discriminator_256")
     beside = {"g_ema": {"input.input": torch.zeros(1)}, "args": Namespace(size=256)}
     path = official("stylegan2_discriminator_256", nested(recorded.state_dict()) | beside)
-    network = load_discriminator(path)
+    network = load_discriminator(path).network
     seen = watch(network, features="convs")
     logits = network(faces(recorded, 256, count=8) * torch.arange(1, 9).view(8, 1, 1, 1) / 8)
     check(seen | {"stddev": deviation(seen["features"]), "logits": logits}, recorded.expected)

@@ -11,9 +11,10 @@ import torch
 from safetensors.torch import save_file
 
 from facewright.core.host import Host
-from facewright.model_loaders.diffusion import Backbone, ControlNet, Weights, fingerprint
+from facewright.model_loaders.diffusion import Backbone, ControlNet, Weights
 from facewright.networks.controlnet import FaceControlNet
 from facewright.networks.diffae import DiffAE, DiffAEConfig
+from facewright.networks.models import fingerprint
 from facewright.training import loop, recipes
 from facewright.training.examples import Examples
 from facewright.training.presets import PRESETS, Training

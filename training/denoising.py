@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -14,7 +13,7 @@ from ..editing.aligned import on_head
 from ..editing.patches import hidden, random_patches, touched
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import DiffAE
-from .examples import read_views
+from .examples import nth_view, read_views
 from .loop import Example
 
 
@@ -29,15 +28,9 @@ class Drawing:
     focus: float = 1.0  # how many times more a pixel of the head counts than any other
 
 
-@lru_cache(maxsize=2)
-def _order(count: int, seed: int, epoch: int) -> Tensor:
-    return torch.randperm(count, generator=Generator().manual_seed(hash((seed, epoch))))
-
-
 def example(files: Sequence[Path], per_file: int, drawing: Drawing, seed: int, number: int) -> Example:
-    """The run's example of that number. Each epoch shows every view once."""
-    epoch, place = divmod(number, len(files) * per_file)
-    file, index = divmod(int(_order(len(files) * per_file, seed, epoch)[place]), per_file)
+    """The run's example of that number."""
+    file, index = nth_view(len(files), per_file, seed, number)
     generator, people = Generator().manual_seed(hash((seed, number, 1))), read_views(files[file])
     person, view = divmod(index, people.shape[1])
     flip, swap, other, ratio = torch.rand(4, generator=generator).tolist()

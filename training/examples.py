@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Container, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 
@@ -14,7 +15,7 @@ from torch import Tensor
 from ..core.errors import FacewrightError
 from ..core.files import replacing
 from ..core.host import Host, reported
-from ..editing.aligned import aligned, aligned_snapshots, edited_frame
+from ..editing.aligned import Square, aligned, aligned_snapshots, edited_frame
 from ..editing.photo import warp_photo
 from ..faces.controls import Selection
 from ..faces.deca import Estimator
@@ -76,6 +77,10 @@ class Examples:
     head: str
     skipped: tuple[str, ...]  # why, for each photo that could not be used
 
+    @property
+    def key(self) -> str:
+        return digest(*((file.parent.name, file.name) for file in self.files))
+
     def report(self) -> str:
         used, held, skipped = map(len, (self.files, self.held_out, self.skipped))
         counts = f"{used} photos to train on, {held} held out, {skipped} skipped."
@@ -86,8 +91,23 @@ def read_views(file: Path) -> Tensor:
     return load_file(file)["views"]
 
 
+@lru_cache(maxsize=2)
+def _order(count: int, seed: int, epoch: int) -> Tensor:
+    return torch.randperm(count, generator=torch.Generator().manual_seed(hash((seed, epoch))))
+
+
+def nth_view(files: int, per_file: int, seed: int, number: int) -> tuple[int, int]:
+    """The file, and the view in it, of a run's example of that number. Each epoch shows every view once."""
+    epoch, place = divmod(number, files * per_file)
+    return divmod(int(_order(files * per_file, seed, epoch)[place]), per_file)
+
+
 def prepare(
-    folder: Path, config: DiffAEConfig, multiplying: Multiplying, shop: Workshop, shape: Tensor | None = None
+    folder: Path,
+    config: DiffAEConfig | Square,
+    multiplying: Multiplying,
+    shop: Workshop,
+    shape: Tensor | None = None,
 ) -> Examples:
     """A `shape` stands in for each face's own in the snapshots. What is cached already is not made again."""
     photos, skipped = by_content(photos_in(folder, shop.folder), shop.host)
@@ -161,7 +181,7 @@ def _people(
 
 
 @torch.inference_mode()
-def _view(portrait: Portrait, config: DiffAEConfig, shape: Tensor | None) -> Tensor:
+def _view(portrait: Portrait, config: DiffAEConfig | Square, shape: Tensor | None) -> Tensor:
     subject, frame = portrait.main, edited_frame(portrait.main, config)
     if shape is not None:
         subject = replace(subject, edited=replace(subject.edited, shape=shape))

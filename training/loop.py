@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ class Task:
     held_out: Sequence[Example]
     samples: Callable[[], Tensor]  # a picture of what the objective's networks make now
     terms: Mapping[str, Any]  # what else must be the same to resume
+    paces: Mapping[str, float] = field(default_factory=dict)  # shares of the rate, by the objective's parts
 
 
 def train(task: Task, plan: Plan, folder: Path, host: Host) -> None:
@@ -111,11 +112,18 @@ def _fresh_state(task: Task, plan: Plan, device: torch.device) -> State:
     free = ("steps", "chunk", "precision", "cool_down")
     terms = {name: value for name, value in asdict(plan).items() if name not in free} | dict(task.terms)
     dtype = torch.bfloat16 if plan.precision == "bfloat16" else torch.float32
+    paced: dict[float, list[nn.Parameter]] = {}
+    for key, weight in weights.items():
+        paced.setdefault(task.paces.get(key.split(".")[0], 1.0), []).append(weight)
     return State(
         terms,
         weights,
         {key: value.detach().clone() for key, value in weights.items()} if plan.ema else {},
-        optimisers(plan.optimiser, list(weights.values()), plan.rate, dtype),
+        [
+            each
+            for pace, some in paced.items()
+            for each in optimisers(plan.optimiser, some, pace * plan.rate, dtype)
+        ],
         torch.amp.GradScaler(device.type) if plan.precision == "float16" else None,
     )
 
@@ -150,7 +158,7 @@ def _gradients(objective: nn.Module, task: Task, plan: Plan, state: State) -> fl
 def _update(state: State, plan: Plan, loss: float) -> None:
     step, weights = len(state.losses), list(state.weights.values())
     for optimiser in state.optimisers:
-        optimiser.param_groups[0]["lr"] = plan.rate_at(step)
+        optimiser.param_groups[0]["lr"] = plan.rate_at(step) * (optimiser.defaults["lr"] / plan.rate)
         if state.scaler:
             state.scaler.unscale_(optimiser)
     length = float(nn.utils.clip_grad_norm_(weights, 1.0))

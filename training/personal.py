@@ -8,10 +8,11 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..core.host import reported
-from ..model_loaders.diffusion import Weights, fingerprint
+from ..model_loaders.diffusion import Weights
+from ..networks.models import copy_of, fingerprint, learning
 from .examples import Examples, Multiplying, Workshop, prepare
 from .photos import photos_in
-from .recipes import Lesson, copy_of, learning
+from .recipes import Lesson
 from .results import Run
 
 FEWEST, MOST = 5, 500  # photos

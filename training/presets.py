@@ -95,8 +95,8 @@ class Preparing(Varying):
 
 
 @dataclass(frozen=True)
-class Training(Controls):
-    steps: int = count(0, 0, 10**7, "Steps to train for. 0 is the preset's number of passes over the photos.")
+class Running(Controls):
+    steps: int = count(0, 0, 10**7, "Steps to train for. 0 is the preset's.")
     batch: int = count(0, 0, 1024, "Examples in a step, over all devices. 0 is the preset's.", advanced=True)
     chunk: int = count(
         0,
@@ -111,20 +111,27 @@ class Training(Controls):
     random_seed: int = count(
         0, 0, 2**32 - 1, "Chooses the first weights, and the order of the examples.", advanced=True
     )
-    masking: bool = switch(True, "Hide patches from the encoder. Off is the paper's ablation.", advanced=True)
-    face_only: bool = switch(False, "Hide patches of the head alone.", advanced=True)
     half: bool = switch(False, "Store the weights in float16, at half the size.", advanced=True)
 
-    def plan(self, recipe: Recipe, views: int) -> Plan:
-        batch = self.batch or recipe.plan.batch
+    def adjusted(self, plan: Plan) -> Plan:
         return replace(
-            recipe.plan,
-            steps=self.steps or math.ceil(recipe.epochs * views / batch),
-            batch=batch,
-            chunk=self.chunk or recipe.plan.chunk,
+            plan,
+            steps=self.steps or plan.steps,
+            batch=self.batch or plan.batch,
+            chunk=self.chunk or plan.chunk,
             seed=self.random_seed,
             precision=_quickest() if self.precision == "auto" else self.precision,
         )
+
+
+@dataclass(frozen=True)
+class Training(Running):
+    masking: bool = switch(True, "Hide patches from the encoder. Off is the paper's ablation.", advanced=True)
+    face_only: bool = switch(False, "Hide patches of the head alone.", advanced=True)
+
+    def plan(self, recipe: Recipe, views: int) -> Plan:
+        steps = math.ceil(recipe.epochs * views / (self.batch or recipe.plan.batch))
+        return self.adjusted(replace(recipe.plan, steps=steps))
 
     def drawing(self, recipe: Recipe) -> Drawing:
         """Without masking, the encoder sees the very picture that is to be drawn."""

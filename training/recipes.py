@@ -1,42 +1,21 @@
 """Training the backbone, and Face-ControlNet on it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import TypeVar
-
-import torch
 
 from ..core.errors import FacewrightError
 from ..core.host import Host
-from ..model_loaders.diffusion import Backbone, ControlNet, fingerprint, save_backbone, save_control
+from ..model_loaders.diffusion import Backbone, ControlNet, save_backbone, save_control
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import DiffAE
+from ..networks.models import copy_of, fingerprint, learning
 from .denoising import Denoising, example
 from .examples import Examples
 from .loop import Task, train
-from .photos import digest
 from .presets import Preset, Recipe, Training
 from .results import Run
 
 HELD_EXAMPLES, SHOWN = 256, 8
-Network = TypeVar("Network", DiffAE, FaceControlNet)
-
-
-@contextmanager
-def learning(seed: int) -> Iterator[None]:
-    """ComfyUI runs nodes in inference mode, whose tensors cannot be trained. Networks are built in here."""
-    with torch.inference_mode(False), torch.enable_grad(), torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
-        yield
-
-
-def copy_of(network: Network) -> Network:
-    """In float32 on the CPU, wherever and however its host keeps the original."""
-    copy = type(network)(network.config)
-    copy.load_state_dict(network.state_dict())
-    return copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +51,7 @@ class Lesson:
             example, examples.held_out or examples.files, examples.views, replace(drawing, tint=0), 0
         )
         terms = {
-            "photos": digest(*((file.parent.name, file.name) for file in examples.files)),
+            "photos": examples.key,
             "backbone": lineage,
             "network": asdict(config),
             "stage": "control" if objective.control else "backbone",

@@ -1,0 +1,107 @@
+"""ControlFace's three mappers (section 3.2), which turn identity embeddings into a change of W+."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .blocks import zeroed
+from .bounds import check_config, within
+
+KINDS = ("arcface", "depth", "albedo")
+STEP = 0.1  # of a mapper's output, so that training starts gently
+# What the two halves of the coarse, medium and fine mappers read: the paper's routing, then Table 3's.
+ROUTINGS = {
+    name: tuple(tuple(pair.split("+")) for pair in mappers.split())
+    for name, mappers in {
+        "paper": "arcface+depth arcface+depth arcface+albedo",
+        "no-arcface": "+depth +depth +albedo",
+        "no-depth": "arcface+ arcface+ arcface+albedo",
+        "no-albedo": "arcface+depth arcface+depth arcface+",
+        "arcface-only": "arcface+ arcface+ arcface+",
+        "a": "arcface+albedo arcface+albedo arcface+depth",
+        "b": "arcface+depth arcface+albedo arcface+albedo",
+        "c": "arcface+depth arcface+depth +albedo",
+    }.items()
+}
+
+
+def kinds_of(routing: str) -> list[str]:
+    """The embeddings that it reads."""
+    return [kind for kind in KINDS if any(kind in halves for halves in ROUTINGS[routing])]
+
+
+def splits_of(rows: int) -> tuple[int, int]:
+    """The first medium row and the first fine one: 4 and 8 of 18. The paper gives no split."""
+    return max(round(rows * 4 / 18), 1), max(round(rows * 8 / 18), 2)
+
+
+@dataclass(frozen=True)
+class MappersConfig:
+    """For the official networks by default."""
+
+    splits: tuple[int, int] = (4, 8)
+    latent: int = 512
+    arcface: int = 512  # the length of its embedding
+    surface: int = 256  # the length of depth's and of albedo's
+    units: int = 10
+    routing: str = "paper"
+
+    def __post_init__(self) -> None:
+        checks = {
+            "splits": len(self.splits) == 2 and 0 < self.splits[0] < self.splits[1],
+            **{name: within([getattr(self, name)], 1, 1024) for name in ("latent", "arcface", "surface")},
+            "units": within([self.units], 2, 32),
+            "routing": self.routing in ROUTINGS,
+        }
+        check_config(self, "Mappers", checks)
+
+
+def _reader(embedding: int, latent: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(embedding, latent), nn.LayerNorm(latent), nn.LeakyReLU(), nn.Linear(latent, latent)
+    )
+
+
+class Unit(nn.Module):
+    """Equation 5, after a linear layer. With no `kind` it reads no embedding."""
+
+    def __init__(self, config: MappersConfig, kind: str) -> None:
+        super().__init__()
+        self.kind, self.linear = kind, nn.Linear(config.latent, config.latent)
+        if kind:
+            length = config.arcface if kind == "arcface" else config.surface
+            self.gamma, self.beta = _reader(length, config.latent), _reader(length, config.latent)
+
+    def forward(self, x: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
+        x = F.layer_norm(self.linear(x), x.shape[1:])
+        if self.kind:
+            e = embeddings[self.kind][:, None]
+            x = (1 + self.gamma(e)) * x + self.beta(e)
+        return F.leaky_relu(x)
+
+
+class Mapper(nn.Module):
+    def __init__(self, config: MappersConfig, halves: tuple[str, ...]) -> None:
+        super().__init__()
+        self.units = nn.ModuleList(Unit(config, halves[2 * n // config.units]) for n in range(config.units))
+        # Equation 5 ends in a leaky ReLU. This lets a change be negative, and start as none.
+        self.out = zeroed(nn.Linear(config.latent, config.latent))
+
+    def forward(self, rows: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
+        for unit in self.units:
+            rows = unit(rows, embeddings)
+        return STEP * self.out(rows)
+
+
+class Mappers(nn.Module):
+    def __init__(self, config: MappersConfig) -> None:
+        super().__init__()
+        self.config, self.kinds = config, kinds_of(config.routing)
+        self.levels = nn.ModuleList(Mapper(config, halves) for halves in ROUTINGS[config.routing])
+
+    def forward(self, w: Tensor, *embeddings: Tensor) -> Tensor:
+        """Equations 2 to 4: the change to `[B, rows, latent]`, given an embedding of each of its `kinds`."""
+        named, groups = dict(zip(self.kinds, embeddings, strict=True)), w.tensor_split(self.config.splits, 1)
+        return torch.cat([mapper(rows, named) for mapper, rows in zip(self.levels, groups, strict=True)], 1)

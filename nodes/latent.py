@@ -1,0 +1,157 @@
+"""The latent engine's stages (ControlFace)."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from comfy_api.latest import io
+from torch import Tensor
+
+from ..core.errors import FacewrightError
+from ..editing.masks import parsed_by
+from ..editing.photo import Warped
+from ..media.batches import together
+from ..model_loaders.latent import Fuser
+from ..networks.models import Model
+from ..swapping.decoding import Decoding, decode
+from ..swapping.fitting import Fitting, fit_fusion
+from ..swapping.fusion import Latent, Wish, fuse, invert_faces
+from ..swapping.identity import Identity
+from ..swapping.likeness import embedders
+from .host import ComfyHost, each, models
+from .identities import CATEGORY
+from .sockets import (
+    IDENTITY,
+    MAPPERS,
+    Heads,
+    e4e_input,
+    heads_input,
+    parser_input,
+    recogniser_input,
+    stacked,
+    unsup3d_input,
+    warped_batches,
+    warped_outputs,
+)
+from .widgets import widgets
+
+LATENT = io.Custom("FACEWRIGHT_LATENT")  # of Latent
+
+
+def _latent_output() -> io.Output:
+    return LATENT.Output("latent", tooltip="For a fusion node, or Decode.")
+
+
+def _fusion_inputs() -> list[io.Input]:
+    return [
+        LATENT.Input("latent", tooltip="The target, from Invert to W+."),
+        IDENTITY.Input(
+            "source", tooltip="Whose structure to take, and whose texture too unless that is given."
+        ),
+        recogniser_input(),
+        unsup3d_input(optional=True),
+        IDENTITY.Input("texture_source", optional=True, tooltip="Someone else, whose texture to take."),
+    ]
+
+
+def _wishes(values: dict[str, Any]) -> Iterator[tuple[Latent, Wish]]:
+    batches = {name: values.get(name) or values["source"] for name in ("latent", "source", "texture_source")}
+    asked = Identity.pick(values)
+    return ((latent, Wish(source, other, asked)) for latent, source, other in each(together(batches)))
+
+
+class InvertToLatent(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightInvertToLatent",
+            display_name="Invert to W+",
+            category=CATEGORY,
+            description="Finds the target's faces in the generator's space.",
+            search_aliases=["e4e", "gan inversion"],
+            inputs=[heads_input(), e4e_input()],
+            outputs=[_latent_output()],
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads, e4e: Model) -> io.NodeOutput:
+        return io.NodeOutput(tuple(invert_faces(portrait, e4e, ComfyHost()) for portrait in each(heads)))
+
+
+class LatentFusion(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightLatentFusion",
+            display_name="W+ Fusion",
+            category=CATEGORY,
+            description="Gives the target's faces a source's structure, texture or both, by trained mappers.",
+            search_aliases=["controlface"],
+            inputs=[
+                MAPPERS.Input("mappers", tooltip="From Load Mappers."),
+                *_fusion_inputs(),
+                *widgets(Identity),
+            ],
+            outputs=[_latent_output()],
+        )
+
+    @classmethod
+    def execute(
+        cls, mappers: Fuser | None, recogniser: Model, unsup3d: Model | None = None, **values: Any
+    ) -> io.NodeOutput:
+        if mappers is None:
+            raise FacewrightError(
+                "Load Mappers has no file. Choose one, or use Fit Fusion, which needs none."
+            )
+        networks = embedders(recogniser, unsup3d)
+        return io.NodeOutput(tuple(fuse(*row, mappers, networks, ComfyHost()) for row in _wishes(values)))
+
+
+class FitFusion(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightFitFusion",
+            display_name="Fit Fusion",
+            category=CATEGORY,
+            description="As W+ Fusion, with no mappers: it searches for each face, which is far slower.",
+            inputs=[*_fusion_inputs(), *widgets(Identity, Fitting)],
+            outputs=[_latent_output()],
+        )
+
+    @classmethod
+    def execute(cls, recogniser: Model, unsup3d: Model | None = None, **values: Any) -> io.NodeOutput:
+        networks, asked = embedders(recogniser, unsup3d), Fitting.pick(values)
+        return io.NodeOutput(tuple(fit_fusion(*row, networks, asked, ComfyHost()) for row in _wishes(values)))
+
+
+class Decode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightDecode",
+            display_name="Decode",
+            category=CATEGORY,
+            description="Draws faces from W+, and blends them into the photo at its own resolution.",
+            search_aliases=["stylegan"],
+            inputs=[
+                LATENT.Input("latent", tooltip="From a fusion node."),
+                parser_input("It replaces the built-in one."),
+                *widgets(Decoding),
+            ],
+            outputs=[*warped_outputs(), io.Image.Output("faces", tooltip="Each, as the generator drew it.")],
+        )
+
+    @classmethod
+    def execute(cls, latent: tuple[Latent, ...], parser: Model | None = None, **values: Any) -> io.NodeOutput:
+        asked, tracker, host = Decoding.pick(values), models().tracker, ComfyHost()
+        faces: list[Tensor] = []
+
+        def draw(one: Latent) -> Warped:
+            warped, own = decode(
+                replace(one, portrait=parsed_by(one.portrait, parser, host)), asked, tracker, host
+            )
+            faces.extend(own)
+            return warped
+
+        return io.NodeOutput(*warped_batches(latent, draw), *stacked(zip(faces), len(faces)))

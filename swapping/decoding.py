@@ -1,0 +1,133 @@
+"""Decode: fused faces, drawn by the generator and carried into the photo at its own resolution."""
+
+from dataclasses import dataclass, replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..core.controls import Controls, number
+from ..core.errors import FacewrightError
+from ..core.host import Host
+from ..editing.canvas import Canvas
+from ..editing.masks import Masking, blend, face_mask
+from ..editing.photo import Warped, warp_photo
+from ..faces.head import rotation
+from ..faces.landmarks import MESH_POINTS, ffhq_frame
+from ..faces.lips import sealed
+from ..faces.portrait import Portrait, Subject
+from ..faces.recognition import ffhq_face
+from ..faces.regions import whole_face
+from ..faces.tracker import Tracker, track
+from ..networks.e4e import E4E
+from ..networks.models import Model
+from ..networks.windows import ALIGNED, resized
+from ..renderers.detail import carry_
+from ..renderers.filters import grow, inside, mean_within
+from ..renderers.frames import Frame
+from ..renderers.outlines import polygon
+from .fusion import Latent, Wish
+from .identity import Identity, transfer_identity
+from .tone import MIDFACE, recolour_skin, skin_colour
+
+SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
+
+
+@dataclass(frozen=True)
+class Decoding(Controls):
+    detail: float = number(
+        1, 0, 1, "How much of the photos' detail is kept. 0 gives the generator's own pixels."
+    )
+    erode: float = number(0.02, -0.1, 0.3, "Shrink the face mask, in eye spans.", step=0.005, advanced=True)
+    feather: float = number(
+        0.08, 0, 0.3, "The width of its soft edge, in eye spans.", step=0.005, advanced=True
+    )
+
+
+def drawn(e4e: Model[E4E], w: Tensor) -> Tensor:
+    """`[3, S, S]` in 0..1, at the generator's size."""
+    return (e4e.answer(e4e.network.decoder, w) / 2 + 0.5).clamp(0, 1)
+
+
+def decode(latent: Latent, asked: Decoding, tracker: Tracker, host: Host) -> tuple[Warped, list[Tensor]]:
+    """The photo with its faces replaced, and the generator's own picture of each."""
+    e4e, portrait = latent.e4e, latent.portrait
+    host.place(e4e.network)
+    outputs = [drawn(e4e, w) for w in latent.fused]
+    if latent.wish:
+        plains = [drawn(e4e, w) for w in latent.own]
+        portrait = _following(portrait, list(zip(plains, outputs, strict=True)), latent.wish, asked, tracker)
+    base = warp_photo(portrait)
+    canvas = Canvas(base.picture)
+    for subject, output in zip(portrait.subjects, outputs, strict=True):
+        _carry(canvas, subject, output, base.picture, e4e, asked.detail)
+    mask = face_mask(portrait, Masking("face", asked.erode, asked.feather))
+    unseen = torch.maximum(base.unseen, mask * canvas.unseen.clamp_(0, 1))
+    return Warped(_blended(canvas.picture, base.picture, mask), unseen), outputs
+
+
+def _blended(swapped: Tensor, base: Tensor, mask: Tensor) -> Tensor:
+    """The Poisson blend mends only a seam of tone. A beard that ends at the edge would bleach the face."""
+    beyond = F.softshrink(base - swapped, SEAM)
+    return blend(swapped, base - beyond, mask).addcmul_(beyond, 1 - mask).clamp_(0, 1)
+
+
+def _frame(subject: Subject, size: int) -> Frame:
+    return ffhq_frame(subject.face.landmarks, size)
+
+
+def _carry(
+    canvas: Canvas, subject: Subject, output: Tensor, base: Tensor, e4e: Model[E4E], detail: float
+) -> None:
+    """With detail, the two are compared at the encoder's size: finer than that, W+ only guesses."""
+    reference = output
+    if detail:
+        w = e4e.answer(e4e.network.invert, ffhq_face(base, subject.face.landmarks))
+        size = min(e4e.network.config.size, output.shape[-1])
+        output, reference = resized(torch.stack([output, drawn(e4e, w)]), size)
+    frame = _frame(subject, output.shape[-1])
+    face = whole_face(subject.edited.landmarks(subject.head), frame)
+    region = grow(face, 0.15 * subject.fitted.scale / frame.step) * inside(frame, 0.03)
+    canvas.invent(frame, carry_(canvas.colour, frame, output, reference, region, detail))
+
+
+def _following(
+    portrait: Portrait, pairs: list[tuple[Tensor, Tensor]], wish: Wish, asked: Decoding, tracker: Tracker
+) -> Portrait:
+    """The target with the fused faces' skin and outlines. `pairs` are each face as inverted and as fused."""
+    structure, texture = wish.asked.of_structure, wish.asked.of_texture
+    if texture and asked.detail and wish.texture.photo:
+        portrait = transfer_identity(wish.texture.photo, portrait, Identity("texture", texture=texture))
+    elif texture:  # neck and ears follow, or the blend would pull the old colour back
+        canvas = Canvas(portrait.picture)
+        for subject, pair in zip(portrait.subjects, pairs, strict=True):
+            _recolour(canvas, subject, *pair)
+        portrait = replace(portrait, picture=canvas.picture)
+    if not structure:
+        return portrait
+    subjects = (_reshaped(each, *pair, tracker) for each, pair in zip(portrait.subjects, pairs, strict=True))
+    return replace(portrait, subjects=tuple(subjects))
+
+
+def _recolour(canvas: Canvas, subject: Subject, plain: Tensor, output: Tensor) -> None:
+    cheeks = polygon(_frame(subject, output.shape[-1]), subject.face.landmarks[MIDFACE])
+    before, after = (mean_within(picture, cheeks) + 0.01 for picture in (plain, output))
+    own = skin_colour(canvas.colour, subject)
+    recolour_skin(canvas, subject, own, own * after / before)
+
+
+def _reshaped(subject: Subject, plain: Tensor, output: Tensor, tracker: Tracker) -> Subject:
+    """By the difference between the two drawings, which cancels what the inversion got wrong."""
+    frame, head = _frame(subject, ALIGNED), subject.fitted
+    before, after = (frame.to_picture(_landmarks(picture, tracker)) for picture in (plain, output))
+    motion = (after - before) / head.scale @ rotation(head.angles)[:2]
+    return replace(subject, edited=replace(head, residual=head.residual + sealed(motion)))
+
+
+def _landmarks(picture: Tensor, tracker: Tracker) -> Tensor:
+    faces = track(resized(picture[None], ALIGNED)[0], tracker)
+    if not faces:
+        raise FacewrightError(
+            "The generator drew nothing like a face. Lower `structure`, or check the weights."
+        )
+    return max(faces, key=lambda face: face.radius).landmarks[:MESH_POINTS, :2]

@@ -1,0 +1,98 @@
+"""Fit Fusion: the change of W+ for one pair, found by descent on ControlFace's identity losses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..core.controls import Controls, count, number
+from ..core.errors import FacewrightError
+from ..core.host import Host
+from ..networks.generator import Generator
+from ..networks.mappers import splits_of
+from ..networks.models import frozen_copy, learning
+from ..networks.unsup3d import TIGHT
+from ..networks.windows import ALIGNED, resized
+from .fusion import Latent, Wish, changed
+from .likeness import Embedders
+from .losses import Judges, total
+
+JITTER = 4  # aligned pixels. What fools a recogniser at one place only does not survive it.
+
+
+@dataclass(frozen=True)
+class Fitting(Controls):
+    fit_steps: int = count(60, 1, 2000, "Steps of descent for each face.")
+    fit_rate: float = number(0.02, 0.001, 0.5, "How far W+ moves in a step.", step=0.001, advanced=True)
+    hold: float = number(
+        1, 0, 20, "How firmly W+ and the face's surroundings stay put. Raise it if the pose drifts."
+    )
+
+
+class Fit(nn.Module):
+    precisions = (torch.float32,)  # small gradients vanish in float16
+
+    def __init__(self, generator: Generator, networks: Embedders) -> None:
+        super().__init__()
+        self.generator, self.judges = frozen_copy(generator), Judges(networks)
+
+    def draw(self, w: Tensor) -> Tensor:
+        return resized(self.generator(w[None]), ALIGNED)
+
+    def change(
+        self, w: Tensor, wanted: Mapping[str, Tensor], levels: Tensor, asked: Fitting, host: Host
+    ) -> Tensor:
+        """One vector for each level, as a change of every row finds patterns that only the judges see."""
+        host.place(self)
+        device = next(self.parameters()).device
+        w, levels = w.to(device, copy=True), levels.to(device, copy=True)
+        goals = {kind: vector[None].to(device, copy=True) for kind, vector in wanted.items()}
+        steps, plain = w.new_zeros(levels.shape[1], w.shape[1], requires_grad=True), self.draw(w)
+        optimiser, around = torch.optim.Adam([steps]), _surroundings(device)
+        for done in range(asked.fit_steps):
+            host.progress(done, asked.fit_steps)
+            optimiser.param_groups[0]["lr"] = asked.fit_rate * min(4 * (1 - done / asked.fit_steps), 1)
+            face = self.draw(w + levels @ steps)
+            shifted = face.roll(torch.randint(-JITTER, JITTER + 1, [2]).tolist(), (2, 3))
+            drift = (levels @ steps).square().mean() + F.l1_loss(around * face, around * plain)
+            optimiser.zero_grad()
+            (total(self.judges.terms(shifted, goals)) + asked.hold * drift).backward()
+            optimiser.step()
+            if not steps.isfinite().all():
+                raise FacewrightError("The fit gave values that are not finite. Check the networks' files.")
+            host.preview(face.detach()[0] / 2 + 0.5)
+        host.progress(asked.fit_steps, asked.fit_steps)
+        return (levels @ steps).detach().cpu()
+
+
+def _surroundings(device: torch.device) -> Tensor:
+    (top, left, side), mask = TIGHT, torch.ones(ALIGNED, ALIGNED, device=device)
+    mask[top : top + side, left : left + side] = 0
+    return mask
+
+
+def _levels(rows: int, wish: Wish) -> Tensor:
+    """`[rows, 3]`: the level of each row that may move. Structure has two, and texture the fine one."""
+    level = torch.bucketize(torch.arange(rows), torch.tensor(splits_of(rows)), right=True)
+    free = torch.tensor([wish.asked.of_structure, wish.asked.of_structure, wish.asked.of_texture]) > 0
+    return (F.one_hot(level, 3) * free).float()
+
+
+def fit_fusion(latent: Latent, wish: Wish, networks: Embedders, asked: Fitting, host: Host) -> Latent:
+    levels = _levels(latent.own.shape[1], wish)
+    if not levels.any():
+        return changed(latent, wish, {}, lambda w, _: torch.zeros_like(w), host)
+    if "albedo" not in networks and not wish.asked.of_structure:
+        raise FacewrightError(
+            "ArcFace cannot tell texture from structure. Give `unsup3d` to fit texture alone."
+        )
+    with learning(0):
+        fit = Fit(latent.e4e.network.decoder, networks)
+
+    def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
+        with learning(0):
+            return fit.change(w, wanted, levels, asked, host)
+
+    return changed(latent, wish, networks, change, host)

@@ -1,0 +1,105 @@
+"""Invert to W+, and W+ Fusion (ControlFace, section 3.2)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ..core.errors import FacewrightError
+from ..core.host import Host
+from ..faces.portrait import Portrait, Subject
+from ..faces.recognition import ffhq_face
+from ..model_loaders.latent import Fuser
+from ..networks.e4e import E4E
+from ..networks.models import Model
+from .identity import Identity, check_facing
+from .likeness import Embedders, Likeness, embedding, settled
+
+Change = Callable[[Tensor, Mapping[str, Tensor]], Tensor]
+"""From one face's W+, and the embeddings that it should have, to the change of W+."""
+
+
+@dataclass(frozen=True, eq=False)
+class Wish:
+    """Whose structure and whose texture a target is to have, and how much of each."""
+
+    structure: Likeness
+    texture: Likeness
+    asked: Identity
+
+    def vector(self, kind: str, own: Tensor, embedder: Model) -> Tensor:
+        """The four modes differ only in which face gives each embedding."""
+        whose, amount = (
+            (self.texture, self.asked.of_texture)
+            if kind == "albedo"
+            else (self.structure, self.asked.of_structure)
+        )
+        return settled(kind, own.lerp(whose.vector(kind, embedder), amount) if amount else own)
+
+
+@dataclass(frozen=True, eq=False)
+class Latent:
+    """A portrait's faces in W+, each `[faces, rows, latent]`: as the photo shows them, and as fused."""
+
+    portrait: Portrait
+    e4e: Model[E4E]
+    own: Tensor
+    fused: Tensor
+    wish: Wish | None = None
+
+
+def invert_faces(portrait: Portrait, e4e: Model[E4E], host: Host) -> Latent:
+    if any(subject.edited is not subject.fitted for subject in portrait.subjects):
+        raise FacewrightError(
+            "These heads have edits, which W+ would lose. Swap first and edit the result, or draw the edits "
+            "with Warp Photo and estimate that."
+        )
+    host.place(e4e.network)
+    faces = (ffhq_face(portrait.picture, subject.face.landmarks) for subject in portrait.subjects)
+    own = torch.stack([e4e.answer(e4e.network.invert, face) for face in faces])
+    return Latent(portrait, e4e, own, own)
+
+
+def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, host: Host) -> Latent:
+    """Each face moved from where the photo has it."""
+    if wish.asked.mode != "self":
+        for subject in latent.portrait.subjects:
+            check_facing("target", subject)
+
+    def wanted(subject: Subject) -> dict[str, Tensor]:
+        host.place(*{model.network for model in networks.values()})
+        picture = latent.portrait.picture
+        return {k: wish.vector(k, embedding(picture, subject, k, m), m) for k, m in networks.items()}
+
+    steps = [change(w, wanted(each)) for w, each in zip(latent.own, latent.portrait.subjects, strict=True)]
+    return replace(latent, fused=latent.own + torch.stack(steps), wish=wish)
+
+
+def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Host) -> Latent:
+    mappers = fuser.model
+    _check_partners(fuser, {"e4e": latent.e4e, **networks})
+
+    def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
+        host.place(mappers.network)
+        return mappers.answer(mappers.network, w, *wanted.values())
+
+    return changed(latent, wish, {kind: networks[kind] for kind in mappers.network.kinds}, change, host)
+
+
+def _check_partners(fuser: Fuser, given: Embedders) -> None:
+    name, config = fuser.model.name, fuser.model.network.config
+    for role, fingerprint in fuser.partners.items():
+        if role not in given:
+            raise FacewrightError(f"The mappers '{name}' read depth or albedo. Give them their `unsup3d`.")
+        own = given[role].network.config
+        fits = (
+            own.generator.latent == config.latent and own.generator.rows > config.splits[1]
+            if role == "e4e"
+            else own.embedding == (config.arcface if role == "arcface" else config.surface)
+        )
+        if given[role].fingerprint != fingerprint or not fits:
+            raise FacewrightError(
+                f"The mappers '{name}' were trained with another network than '{given[role].name}'. "
+                "Load the one that came with them, train mappers for this one, or use Fit Fusion."
+            )

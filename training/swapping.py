@@ -1,0 +1,90 @@
+"""Equation 16 of ControlFace: what its mappers learn from pairs of faces."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from einops import rearrange
+from torch import Generator, Tensor, nn
+from torch.func import functional_call
+
+from ..networks.bisenet import BiSeNet
+from ..networks.discriminator import Discriminator
+from ..networks.e4e import E4E
+from ..networks.mappers import Mappers
+from ..networks.windows import resized
+from ..swapping import losses
+from .consistency import Consistency
+from .examples import nth_view, read_views
+from .loop import Example
+
+TAKEN = 0.7  # how often each of structure and texture is the source's: 0.49, 0.21, 0.21 and 0.09
+
+
+def pair(files: Sequence[Path], per_file: int, seed: int, number: int) -> Example:
+    """A target, and the faces that lend structure and texture: each is another photo's, or the target."""
+    file, index = nth_view(len(files), per_file, seed, number)
+    other, view, *draws = torch.rand(4, generator=Generator().manual_seed(hash((seed, number, 2)))).tolist()
+    places = (file, index), ((file + 1 + int(other * (len(files) - 1))) % len(files), int(view * per_file))
+    target, source = (read_views(files[at]).flatten(0, 1)[nth, :3] / 127.5 - 1 for at, nth in places)
+    structure, texture = (source if draw < TAKEN else target for draw in draws)
+    same = torch.tensor(float(min(draws) >= TAKEN))
+    return {"target": target, "structure": structure, "texture": texture, "same": same}
+
+
+class Swapping(nn.Module):
+    """The mappers learn, and so does a discriminator if there is one. All else is frozen."""
+
+    def __init__(
+        self,
+        mappers: Mappers,
+        e4e: E4E,
+        judges: losses.Judges,
+        consistency: Consistency | None,
+        parser: BiSeNet | None,
+        discriminator: Discriminator | None,
+    ) -> None:
+        super().__init__()
+        self.mappers, self.e4e, self.judges = mappers, e4e, judges
+        self.consistency, self.parser, self.discriminator = consistency, parser, discriminator
+
+    def train(self, mode: bool = True) -> "Swapping":
+        """What learns is the same in either mode, and what is frozen must keep its statistics."""
+        return super().train(False)
+
+    def swap(self, batch: Example) -> tuple[Tensor, dict[str, Tensor]]:
+        """The swapped faces, and the embeddings that they should have."""
+        w, wanted = self.e4e.invert(batch["target"]), self.judges.embed(batch["structure"], batch["texture"])
+        change = self.mappers(w, *(wanted[kind] for kind in self.mappers.kinds))
+        return resized(self.e4e.decoder(w + change), batch["target"].shape[-1]), wanted
+
+    def terms(self, batch: Example, swapped: Tensor, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+        target, terms = batch["target"], self.judges.terms(swapped, wanted)
+        terms["reconstruction"] = losses.reconstruction(swapped, target, batch["same"])
+        if self.consistency:
+            terms |= self.consistency(swapped, target, batch["structure"], batch["texture"])
+        if self.parser:
+            terms["segmentation"] = losses.segmentation(self.parser, swapped, target)
+        if critic := self.discriminator:
+            held = {name: weight.detach() for name, weight in critic.named_parameters()}
+            logits = functional_call(critic, held, resized(swapped, critic.config.size))
+            terms["adversarial"] = losses.adversarial(logits, real=True)
+        return terms
+
+    def forward(self, batch: Example) -> Tensor:
+        """Its value is the mappers' loss. Its gradient also trains the discriminator, on that one's own."""
+        swapped, wanted = self.swap(batch)
+        loss = losses.total(self.terms(batch, swapped, wanted))
+        if critic := self.discriminator:
+            for faces, real in ((batch["target"], True), (swapped.detach(), False)):
+                own = losses.adversarial(critic(resized(faces, critic.config.size)).float(), real)
+                loss = loss + (own - own.detach())
+        return loss
+
+    def samples(self, examples: Sequence[Example]) -> Tensor:
+        """Rows of the faces that lend structure and texture, the targets, and the swaps."""
+        device, columns = next(self.parameters()).device, []
+        for example in examples:
+            one = {name: value[None].to(device) for name, value in example.items()}
+            columns.append(torch.cat([one["structure"], one["texture"], one["target"], self.swap(one)[0]]))
+        return rearrange(columns, "b row c h w -> c (row h) (b w)") / 2 + 0.5
