@@ -14,7 +14,7 @@ from .media.stills import Pictures
 from .model_loaders.library import NONE, Library, Naming
 from .pipeline import Job, Loader, swap_jobs, swap_photo
 from .swapping.decoding import Decoding, decode
-from .swapping.fitting import Fitting, fit_fusion
+from .swapping.fitting import Fitter, Fitting
 from .swapping.fusion import Wish, fuse, invert_faces
 from .swapping.identity import Identity
 from .swapping.likeness import embedders, likeness_of
@@ -40,13 +40,14 @@ class LatentSwap:
     """The stages from the embeddings to Decode, as one function of two portraits."""
 
     def __init__(self, values: Mapping[str, Any], load: Loader, library: Library) -> None:
-        named, self.fitting, self.decoding = Naming.pick(values), Fitting.pick(values), Decoding.pick(values)
+        named, fitting, self.decoding = Naming.pick(values), Fitting.pick(values), Decoding.pick(values)
         if named.mappers != NONE and (idle := [name for name in names(Fitting) if name in values]):
             raise FacewrightError(f"`{idle[0]}` does nothing with `mappers`. Leave out one or the other.")
         self.load, self.host = load, library.host
         self.fuser, unsup3d = library.mappers(named.mappers), library.unsup3d(named.unsup3d)
         self.networks = embedders(library.recogniser(named.recogniser), unsup3d)
         self.e4e, self.parser = library.e4e(named.e4e), library.bisenet(named.parser)
+        self.fit = Fitter(self.networks, fitting, self.host)
         self.likeness = lru_cache(maxsize=1)(lambda source: likeness_of([source], self.networks, self.host))
 
     def __call__(self, source: Portrait, target: Portrait, asked: Identity) -> Warped:
@@ -55,5 +56,5 @@ class LatentSwap:
         if self.fuser:
             latent = fuse(latent, wish, self.fuser, self.networks, self.host)
         else:
-            latent = fit_fusion(latent, wish, self.networks, self.fitting, self.host)
+            latent = self.fit(latent, wish)
         return decode(latent, self.decoding, self.load().tracker, self.host)[0]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..networks.diffae import Control, DiffAE
+from .spectrum import corrected
 
 T = 1000
 ALPHAS = (1 - torch.linspace(1e-4, 0.02, T, dtype=torch.float64)).cumprod(0)
@@ -31,19 +32,23 @@ def noised(clean: Tensor, noise: Tensor, t: Tensor) -> Tensor:
     return signal * clean + spread * noise
 
 
-def target(clean: Tensor, noise: Tensor, t: Tensor, predicts: str) -> Tensor:
-    """What a network should answer for `noised(clean, noise, t)`."""
+def cleaned(answer: Tensor, x: Tensor, t: Tensor, predicts: str) -> Tensor:
+    """The pictures that a network's answer for `x` stands for."""
     signal, spread = levels(t)
-    return noise if predicts == "noise" else signal * noise - spread * clean
+    return (x - spread * answer) / signal if predicts == "noise" else corrected(answer, x, signal, spread)
+
+
+def error(answer: Tensor, clean: Tensor, noise: Tensor, t: Tensor, predicts: str) -> Tensor:
+    """What training squares. A picture's error is weighed as a velocity's is (Salimans and Ho, 2022)."""
+    if predicts == "noise":
+        return answer - noise
+    return (cleaned(answer, noised(clean, noise, t), t, predicts) - clean) / levels(t)[1]
 
 
 def denoise(network: DiffAE, x: Tensor, t: int, z: Tensor, control: Control | None = None) -> Tensor:
     """The network works in the code's precision, and the process in float32."""
     at = torch.full((len(x),), t, device=x.device)
-    answer, (signal, spread) = network(x.to(z.dtype), at, z, control).float(), levels(at)
-    return (
-        (x - spread * answer) / signal if network.config.predicts == "noise" else signal * x - spread * answer
-    )
+    return cleaned(network(x.to(z.dtype), at, z, control).float(), x, at, network.config.predicts)
 
 
 def step(x: Tensor, clean: Tensor, alpha: float, next_alpha: float) -> Tensor:

@@ -30,7 +30,7 @@ class DiffAEConfig:
     dropout: float = 0.1
     fold: int = 1
     places: bool = False  # a learnt feature for each cell, which fixes the size
-    predicts: str = "noise"  # or "velocity" (Salimans and Ho, 2022)
+    predicts: str = "noise"  # or "picture": a guess at it, which `editing.spectrum` corrects
 
     def __post_init__(self) -> None:
         widths, levels = self.widths + self.encoder_widths, max(len(self.widths), len(self.encoder_widths))
@@ -50,7 +50,7 @@ class DiffAEConfig:
             ),
             "code": 1 <= self.code <= 1024,
             "dropout": 0 <= self.dropout < 1,
-            "predicts": self.predicts in ("noise", "velocity"),
+            "predicts": self.predicts in ("noise", "picture"),
         }
         check_config(self, "A Diff-AE", checks)
 

@@ -38,7 +38,10 @@ class Model(Generic[Network]):
         like = next(self.network.parameters())
         result = method(*(each[None].to(like) for each in inputs))[0].to("cpu", torch.float32)
         if not result.isfinite().all():
-            raise FacewrightError(f"'{self.name}' gave values that are not finite. Run it in float32.")
+            raise FacewrightError(
+                f"'{self.name}' gave values that are not finite. Run it in float32 (start ComfyUI with "
+                "--fp32-unet); if it already is, the file is damaged."
+            )
         return result
 
 

@@ -109,7 +109,7 @@ class Unsup3D(nn.Module):
 
     def depth(self, embeddings: Tensor) -> Tensor:
         """`[B, 1, S, S]` about 1, from `netD`'s."""
-        raw = self.netD.decode(embeddings)
+        raw = self.netD.decode(embeddings).float()  # half precision has few values so near 1
         return 1 + RELIEF * (raw - raw.mean((2, 3), keepdim=True)).tanh()
 
     def albedo(self, embeddings: Tensor) -> Tensor:

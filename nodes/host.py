@@ -41,7 +41,8 @@ class ComfyHost(Host):
 
     def place(self, *networks: nn.Module) -> None:
         patchers = list(map(_patcher, networks))
-        memory.load_models_gpu(patchers, memory_required=WORKING_MEMORY, force_full_load=True)
+        needed = max(getattr(network, "working_memory", WORKING_MEMORY) for network in networks)
+        memory.load_models_gpu(patchers, memory_required=needed, force_full_load=True)
 
 
 def _patcher(network: nn.Module) -> ModelPatcher:

@@ -14,7 +14,7 @@ from ..media.batches import together
 from ..model_loaders.latent import Fuser
 from ..networks.models import Model
 from ..swapping.decoding import Decoding, decode
-from ..swapping.fitting import Fitting, fit_fusion
+from ..swapping.fitting import Fitter, Fitting
 from ..swapping.fusion import Latent, Wish, fuse, invert_faces
 from ..swapping.identity import Identity
 from ..swapping.likeness import embedders
@@ -38,8 +38,8 @@ from .widgets import widgets
 LATENT = io.Custom("FACEWRIGHT_LATENT")  # of Latent
 
 
-def _latent_output() -> io.Output:
-    return LATENT.Output("latent", tooltip="For a fusion node, or Decode.")
+def _latent_output(use: str = "Decode") -> io.Output:
+    return LATENT.Output("latent", tooltip=f"For {use}.")
 
 
 def _fusion_inputs() -> list[io.Input]:
@@ -70,7 +70,7 @@ class InvertToLatent(io.ComfyNode):
             description="Finds the target's faces in the generator's space.",
             search_aliases=["e4e", "gan inversion"],
             inputs=[heads_input(), e4e_input()],
-            outputs=[_latent_output()],
+            outputs=[_latent_output("a fusion node")],
         )
 
     @classmethod
@@ -121,8 +121,8 @@ class FitFusion(io.ComfyNode):
 
     @classmethod
     def execute(cls, recogniser: Model, unsup3d: Model | None = None, **values: Any) -> io.NodeOutput:
-        networks, asked = embedders(recogniser, unsup3d), Fitting.pick(values)
-        return io.NodeOutput(tuple(fit_fusion(*row, networks, asked, ComfyHost()) for row in _wishes(values)))
+        fit = Fitter(embedders(recogniser, unsup3d), Fitting.pick(values), ComfyHost())
+        return io.NodeOutput(tuple(fit(*row) for row in _wishes(values)))
 
 
 class Decode(io.ComfyNode):

@@ -22,13 +22,14 @@ from ..faces.tracker import Tracker, track
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized
+from ..renderers.colour import luminance
 from ..renderers.detail import carry_
-from ..renderers.filters import grow, inside, mean_within
-from ..renderers.frames import Frame
+from ..renderers.filters import grow, inside, mean_within, resize
+from ..renderers.frames import Frame, uncrop
 from ..renderers.outlines import polygon
 from .fusion import Latent, Wish
 from .identity import Identity, transfer_identity
-from .tone import MIDFACE, recolour_skin, skin_colour
+from .tone import MIDFACE, colourful, recolour_skin, skin_colour
 
 SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
 
@@ -80,15 +81,25 @@ def _carry(
     canvas: Canvas, subject: Subject, output: Tensor, base: Tensor, e4e: Model[E4E], detail: float
 ) -> None:
     """With detail, the two are compared at the encoder's size: finer than that, W+ only guesses."""
-    reference = output
+    in_colour = colourful(skin_colour(base[:3], subject))  # a grey photo stays grey
+    small = reference = output = luminance(output).lerp(output, in_colour)
     if detail:
-        w = e4e.answer(e4e.network.invert, ffhq_face(base, subject.face.landmarks))
-        size = min(e4e.network.config.size, output.shape[-1])
-        output, reference = resized(torch.stack([output, drawn(e4e, w)]), size)
-    frame = _frame(subject, output.shape[-1])
+        again = drawn(e4e, e4e.answer(e4e.network.invert, ffhq_face(base, subject.face.landmarks)))
+        again = luminance(again).lerp(again, in_colour)
+        small, reference = resized(
+            torch.stack([output, again]), min(e4e.network.config.size, output.shape[-1])
+        )
+    frame = _frame(subject, small.shape[-1])
     face = whole_face(subject.edited.landmarks(subject.head), frame)
     region = grow(face, 0.15 * subject.fitted.scale / frame.step) * inside(frame, 0.03)
-    canvas.invent(frame, carry_(canvas.colour, frame, output, reference, region, detail))
+    replaced = carry_(canvas.colour, frame, small, reference, region, detail)
+    canvas.invent(frame, replaced)
+    if (
+        small.shape != output.shape
+    ):  # where the photo's detail was dropped, the generator's own takes its place
+        size, box = output.shape[1:], frame.box(base)
+        grain = (output - resize(small, size, "bicubic")) * resize(replaced, size)
+        box.of(canvas.colour).add_(uncrop(grain, frame.resized(size[0]), box)).clamp_(0, 1)
 
 
 def _following(

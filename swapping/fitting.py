@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 import torch
 import torch.nn.functional as F
@@ -33,6 +34,7 @@ class Fitting(Controls):
 
 class Fit(nn.Module):
     precisions = (torch.float32,)  # small gradients vanish in float16
+    working_memory = 5 * 2**30  # bytes: an estimate for a backward pass at 1024 px
 
     def __init__(self, generator: Generator, networks: Embedders) -> None:
         super().__init__()
@@ -80,19 +82,22 @@ def _levels(rows: int, wish: Wish) -> Tensor:
     return (F.one_hot(level, 3) * free).float()
 
 
-def fit_fusion(latent: Latent, wish: Wish, networks: Embedders, asked: Fitting, host: Host) -> Latent:
-    levels = _levels(latent.own.shape[1], wish)
-    if not levels.any():
-        return changed(latent, wish, {}, lambda w, _: torch.zeros_like(w), host)
-    if "albedo" not in networks and not wish.asked.of_structure:
-        raise FacewrightError(
-            "ArcFace cannot tell texture from structure. Give `unsup3d` to fit texture alone."
-        )
-    with learning(0):
-        fit = Fit(latent.e4e.network.decoder, networks)
+class Fitter:
+    """It copies the networks once, for a whole batch."""
 
-    def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
-        with learning(0):
-            return fit.change(w, wanted, levels, asked, host)
+    def __init__(self, networks: Embedders, asked: Fitting, host: Host) -> None:
+        self.networks, self.asked, self.host = networks, asked, host
+        self._fit = cache(partial(Fit, networks=networks))
 
-    return changed(latent, wish, networks, change, host)
+    def __call__(self, latent: Latent, wish: Wish) -> Latent:
+        levels = _levels(latent.own.shape[1], wish)
+
+        def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
+            if not levels.any():
+                return torch.zeros_like(w)
+            with learning(0):
+                fit = self._fit(latent.e4e.network.decoder)
+            with learning(0):  # anew, as only the first face's copying draws numbers
+                return fit.change(w, wanted, levels, self.asked, self.host)
+
+        return changed(latent, wish, self.networks, change, self.host)

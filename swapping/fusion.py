@@ -62,10 +62,12 @@ def invert_faces(portrait: Portrait, e4e: Model[E4E], host: Host) -> Latent:
 
 
 def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, host: Host) -> Latent:
-    """Each face moved from where the photo has it."""
-    if wish.asked.mode != "self":
-        for subject in latent.portrait.subjects:
-            check_facing("target", subject)
+    """Each face moved towards the embeddings that `networks` give."""
+    if latent.wish:
+        raise FacewrightError(
+            "This latent is fused already. For two people, use one node's `texture_source`."
+        )
+    wish = _possible(wish, latent.portrait, "albedo" in networks)
 
     def wanted(subject: Subject) -> dict[str, Tensor]:
         host.place(*{model.network for model in networks.values()})
@@ -74,6 +76,19 @@ def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, hos
 
     steps = [change(w, wanted(each)) for w, each in zip(latent.own, latent.portrait.subjects, strict=True)]
     return replace(latent, fused=latent.own + torch.stack(steps), wish=wish)
+
+
+def _possible(wish: Wish, target: Portrait, albedo: bool) -> Wish:
+    """Only the albedo embedding carries texture, so without it the target keeps its skin."""
+    structure, texture = wish.asked.of_structure, wish.asked.of_texture
+    if texture and not (albedo or structure):
+        raise FacewrightError("Texture alone needs albedo. Give `unsup3d`, and mappers that read it or none.")
+    for lender, amount in ((wish.structure, structure), (wish.texture, texture)):
+        if amount and lender.photo:
+            check_facing("source", lender.photo.main)
+    for subject in target.subjects if structure or texture else ():
+        check_facing("target", subject)
+    return wish if albedo else replace(wish, asked=replace(wish.asked, texture=0))
 
 
 def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Host) -> Latent:

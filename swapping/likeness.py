@@ -33,9 +33,9 @@ class Likeness:
     photo: Portrait | None = None  # lends the fine detail of its skin, and is never saved
 
     def joined(self, other: "Likeness") -> "Likeness":
-        return Likeness(
-            {**self.vectors, **other.vectors}, {**self.makers, **other.makers}, other.photo or self.photo
-        )
+        """The photo is the one that gave the albedo."""
+        photo = self.photo if "albedo" in self.vectors.keys() - other.vectors.keys() else other.photo
+        return Likeness({**self.vectors, **other.vectors}, {**self.makers, **other.makers}, photo)
 
     def vector(self, kind: str, embedder: Model[Any]) -> Tensor:
         """The embedding, if it can be compared with what that network gives."""

@@ -31,7 +31,7 @@ from facewright.networks.resnet import ResNetConfig
 from facewright.networks.windows import resized
 from facewright.pipeline import swap_photo
 from facewright.swapping.decoding import Decoding, decode
-from facewright.swapping.fitting import Fitting, fit_fusion
+from facewright.swapping.fitting import Fitter, Fitting
 from facewright.swapping.fusion import Latent, Wish, changed, fuse, invert_faces
 from facewright.swapping.identity import Identity
 from facewright.swapping.likeness import Likeness, embedders, likeness_of, load_likeness, save_likeness
@@ -143,6 +143,8 @@ def test_what_does_not_belong_together_is_refused(latent, networks, him, woman, 
     ):
         with pytest.raises(FacewrightError, match=words):
             fuse(*arguments, HOST)
+    with pytest.raises(FacewrightError, match="fused already"):
+        fuse(replace(latent, wish=wish), wish, mappers, networks, HOST)
     with pytest.raises(FacewrightError, match="have edits"):
         invert_faces(Edit.pick({"yaw": 5}).apply(woman), latent.e4e, HOST)
 
@@ -155,6 +157,20 @@ def test_an_identity_is_saved_without_its_photo_and_never_over_another(him, netw
     assert loaded.photo is None and all(
         loaded.vector(k, m).equal(him.vectors[k]) for k, m in networks.items()
     )
+
+
+def test_skin_comes_only_with_albedo(latent, networks, him, woman):
+    arcface = {"arcface": networks["arcface"]}
+    fused = changed(latent, Wish(him, him, Identity()), arcface, lambda w, _: w, HOST)
+    assert (fused.wish.asked.of_structure, fused.wish.asked.of_texture) == (1, 0)
+    her = likeness_of([woman], arcface, HOST)
+    assert him.joined(her).photo is her.joined(him).photo is him.photo
+
+
+def test_a_grey_photo_stays_grey(latent, look, woman, models):
+    grey = replace(latent, portrait=look(woman.picture.mean(0).expand(3, -1, -1)), fused=latent.own + 1)
+    result, (face,) = decode(grey, Decoding(), models.tracker, HOST)
+    assert face.std(0).mean() > 0.01 and result.picture.std(0).max() < 0.003
 
 
 def test_version_1_files_open():
@@ -196,7 +212,7 @@ def test_fit_fusion_lowers_the_losses_and_moves_only_the_levels_asked_for(latent
 
     with torch.inference_mode():
         fits = {
-            mode: fit_fusion(latent, Wish(him, him, Identity(mode)), networks, steps, HOST).fused
+            mode: Fitter(networks, steps, HOST)(latent, Wish(him, him, Identity(mode))).fused
             for mode in ("full", "structure", "texture", "self")
         }
     assert loss(fits["full"]) < loss(latent.own)
@@ -208,7 +224,7 @@ def test_fit_fusion_lowers_the_losses_and_moves_only_the_levels_asked_for(latent
 class Perfect(torch.nn.Linear):
     """An e4e whose W+ is the face itself, at 128 px."""
 
-    config = SimpleNamespace(size=128)
+    config = SimpleNamespace(size=64)
 
     def invert(self, faces):
         return resized(faces, 128)
@@ -279,7 +295,7 @@ def test_the_command_is_the_function(files, tmp_path, tracker_files):
         ({"engine": "photo"}, "`e4e` belongs to the latent engine"),
         ({"detial": 0}, "Did you mean 'detail'"),
         ({"mappers": "some.safetensors", "hold": 2}, "`hold` does nothing with `mappers`"),
-        ({"mode": "texture", "unsup3d": "none"}, "Give `unsup3d` to fit texture alone"),
+        ({"mode": "texture", "unsup3d": "none"}, "Texture alone needs albedo"),
         ({"unsup3d": "unsup3d_celeba"}, "Unsup3D is missing"),
     ],
 )

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 
 from facewright import FacewrightError
 from facewright.editing import ddim
+from facewright.editing.aligned import aligned, own_frame
 from facewright.editing.patches import GRID, hidden, random_patches
 from facewright.editing.schedules import Schedule
 from facewright.faces.landmarks import EYES, ffhq_frame
 from facewright.renderers.detail import carry_
 from facewright.renderers.filters import inside
 from facewright.renderers.frames import Frame, crop
+from facewright.training.presets import STARTER
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
@@ -31,16 +33,21 @@ def test_any_number_of_steps_rises_from_zero(steps):
 
 
 @quick
-@given(st.integers(0, 999), st.sampled_from(["noise", "velocity"]))
+@given(st.integers(0, 999), st.sampled_from(["noise", "picture"]))
 def test_a_perfect_answer_denoises_to_the_picture(t, predicts):
-    clean, noise = torch.randn(2, 1, 3, 4, 4, generator=seeded(t))
-    at = torch.tensor([t])
+    """A guess is still corrected by the sample, so the picture is a smooth one and the noise slight."""
+    clean = torch.linspace(-0.5, 0.5, 64).expand(1, 3, 64, 64)
+    noise, at = 0.01 * torch.randn(clean.shape, generator=seeded(t)), torch.tensor([t])
+    answer = noise if predicts == "noise" else clean
+    assert (ddim.cleaned(answer, ddim.noised(clean, noise, at), at, predicts) - clean).abs().max() < 0.02
+    assert ddim.error(answer, clean, noise, at, predicts).square().mean() < 0.001
 
-    def network(*_):
-        return ddim.target(clean, noise, at, predicts)
 
-    network.config = type("Config", (), {"predicts": predicts})
-    assert torch.allclose(ddim.denoise(network, ddim.noised(clean, noise, at), t, clean), clean, atol=1e-3)
+def test_with_no_guess_the_spectrum_alone_takes_noise_out(woman):
+    clean = aligned(woman.picture, own_frame(woman.main, STARTER))[None]
+    for at in torch.tensor([[10], [50], [100]]):
+        x = ddim.noised(clean, torch.randn(clean.shape, generator=seeded(0)), at)
+        assert (ddim.cleaned(0 * x, x, at, "picture") - clean).std() < 0.6 * (x - clean).std()
 
 
 @quick

@@ -60,7 +60,7 @@ def assert_gives_the_recorded_output(weights):
 def test_version_1_files_open_and_give_the_recorded_output(toy):
     assert_gives_the_recorded_output(toy)
     assert (toy.backbone.lineage[1:], toy.control.head) == (("0123456789abcdef",), "built-in")
-    assert toy.backbone.network.config.predicts == "velocity"
+    assert toy.backbone.network.config.predicts == "picture"
 
 
 @pytest.mark.parametrize("half", [False, True])

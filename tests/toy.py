@@ -21,7 +21,7 @@ from facewright.training.presets import PRESETS, Training
 from facewright.training.processes import processes
 from facewright.training.results import Run
 
-CONFIG = DiffAEConfig(16, 1.0, (8, 32), (8, 8), 1, (), 8, 2, 0.0, 2, True, "velocity")
+CONFIG = DiffAEConfig(16, 1.0, (8, 32), (8, 8), 1, (), 8, 2, 0.0, 2, True, "picture")
 PRESET = replace(PRESETS["starter"], config=CONFIG)
 
 

@@ -13,7 +13,7 @@ from ..networks.deca import Deca
 from ..networks.windows import window
 
 DECA_WINDOW = (62, 33, 190)  # about where DECA's crop lies in an aligned face
-CHEEKS = (128, 96, 64)
+CHEEKS = (132, 88, 32)  # one of them; the other is its mirror image
 NORMALS = F.normalize(torch.cartesian_prod(*[torch.linspace(-1, 1, 5)] * 2, torch.ones(1)), dim=1).T
 
 
@@ -53,7 +53,7 @@ class Consistency(nn.Module):
             for name, code in self.network(window(pictures, DECA_WINDOW, CROP)).items()
         }
         codes = [Codes(**{name: code[index] for name, code in batch.items()}) for index in range(len(faces))]
-        colours = window(pictures, CHEEKS, 1).float().cpu()[..., 0]
+        colours = window((pictures + pictures.flip(-1)) / 2, CHEEKS, 1).float().cpu()[..., 0]
         return [
             (each, colour / each.shade(NORMALS).float().mean(1, keepdim=True).clamp(min=0.1))
             for each, colour in zip(codes, colours, strict=True)

@@ -74,7 +74,7 @@ class Denoising(nn.Module):
         clean, noise, t = batch["clean"], batch["noise"], batch["t"]
         control = self.control.reading(batch["snapshots"]) if self.control else None
         answer = self.backbone(ddim.noised(clean, noise, t), t, self.backbone.encoder(batch["seen"]), control)
-        error = answer.float() - ddim.target(clean, noise, t, self.backbone.config.predicts)
+        error = ddim.error(answer.float(), clean, noise, t, self.backbone.config.predicts)
         return (batch["weight"] * error.square()).mean()
 
     def samples(self, examples: Sequence[Example], steps: int = 10) -> Tensor:

@@ -72,7 +72,7 @@ def train(task: Task, plan: Plan, folder: Path, host: Host) -> None:
             if step and crew.is_main_process:
                 state.save(file)
             raise
-        _update(state, plan, loss)
+        _update(task, state, plan, loss)
         if (now := time.monotonic()) > due:
             _keep(task, plan, state, folder, host)
             due = now + SAVE_EVERY * max(
@@ -107,21 +107,26 @@ def _keep(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> Non
             left.unlink()
 
 
+def _paced(task: Task, weights: Mapping[str, Any]) -> dict[float, list[nn.Parameter]]:
+    """Each group has its own optimiser, and its gradient is clipped alone."""
+    groups: dict[float, list[nn.Parameter]] = {}
+    for key, weight in weights.items():
+        groups.setdefault(task.paces.get(key.split(".")[0], 1.0), []).append(weight)
+    return groups
+
+
 def _fresh_state(task: Task, plan: Plan, device: torch.device) -> State:
     weights = {key: value for key, value in task.objective.named_parameters() if value.requires_grad}
     free = ("steps", "chunk", "precision", "cool_down")
     terms = {name: value for name, value in asdict(plan).items() if name not in free} | dict(task.terms)
     dtype = torch.bfloat16 if plan.precision == "bfloat16" else torch.float32
-    paced: dict[float, list[nn.Parameter]] = {}
-    for key, weight in weights.items():
-        paced.setdefault(task.paces.get(key.split(".")[0], 1.0), []).append(weight)
     return State(
         terms,
         weights,
         {key: value.detach().clone() for key, value in weights.items()} if plan.ema else {},
         [
             each
-            for pace, some in paced.items()
+            for pace, some in _paced(task, weights).items()
             for each in optimisers(plan.optimiser, some, pace * plan.rate, dtype)
         ],
         torch.amp.GradScaler(device.type) if plan.precision == "float16" else None,
@@ -155,13 +160,13 @@ def _gradients(objective: nn.Module, task: Task, plan: Plan, state: State) -> fl
 
 
 @torch.no_grad()
-def _update(state: State, plan: Plan, loss: float) -> None:
-    step, weights = len(state.losses), list(state.weights.values())
+def _update(task: Task, state: State, plan: Plan, loss: float) -> None:
+    step, paced = len(state.losses), _paced(task, state.weights).values()
     for optimiser in state.optimisers:
         optimiser.param_groups[0]["lr"] = plan.rate_at(step) * (optimiser.defaults["lr"] / plan.rate)
         if state.scaler:
             state.scaler.unscale_(optimiser)
-    length = float(nn.utils.clip_grad_norm_(weights, 1.0))
+    length = sum(float(nn.utils.clip_grad_norm_(weights, 1.0)) for weights in paced)
     if not math.isfinite(loss) or not (state.scaler or math.isfinite(length)):
         raise FacewrightError(
             f"The loss stopped being a number at step {step}. The last saved state is kept: "

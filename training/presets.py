@@ -25,7 +25,7 @@ STARTER = DiffAEConfig(
     dropout=0.0,
     fold=2,
     places=True,
-    predicts="velocity",
+    predicts="picture",
 )
 
 

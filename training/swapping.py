@@ -54,9 +54,11 @@ class Swapping(nn.Module):
 
     def swap(self, batch: Example) -> tuple[Tensor, dict[str, Tensor]]:
         """The swapped faces, and the embeddings that they should have."""
-        w, wanted = self.e4e.invert(batch["target"]), self.judges.embed(batch["structure"], batch["texture"])
-        change = self.mappers(w, *(wanted[kind] for kind in self.mappers.kinds))
-        return resized(self.e4e.decoder(w + change), batch["target"].shape[-1]), wanted
+        target, wanted = batch["target"], self.judges.embed(batch["structure"], batch["texture"])
+        with torch.autocast(target.device.type, enabled=False):  # W+ is too fine for half precision
+            w = self.e4e.invert(target)
+            change = self.mappers(w, *(wanted[kind].float() for kind in self.mappers.kinds))
+            return resized(self.e4e.decoder(w + change), target.shape[-1]), wanted
 
     def terms(self, batch: Example, swapped: Tensor, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
         target, terms = batch["target"], self.judges.terms(swapped, wanted)
