@@ -49,7 +49,8 @@ class Redrawing:
         steps = max(math.ceil(self.asked.strength * self.asked.steps), 2)
         times = sorted({top * step // (steps - 1) for step in range(steps)})
         start = ddim.noised(self.guide, self._noise(), torch.tensor([top]))
-        return self._over_guide(self.process.decode(start, self._codes(self.meaning, len(times)), times)[0])
+        (output,) = self.process.decode(start, self._codes(self.meaning, len(times)), times)
+        return self._over_guide(output, shading=self.asked.strength)
 
     def restyled(self) -> Drawn:
         """From the guide's inversion, with and without the change of code."""
@@ -64,7 +65,7 @@ class Redrawing:
         codes = self._codes(self.meaning, len(self._times))
         if self.meaning.shift.any() and not (moved or self.mixed):
             return self._compared(start, torch.cat([self._shifted(codes), codes], 1))
-        return self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0])
+        return self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0], shading=1)
 
     def inpainted(self, mask: Tensor, hole: Tensor) -> Drawn:
         """From noise within the photo's mask, which the encoder never sees. `hole` is that mask as edited."""
@@ -101,15 +102,23 @@ class Redrawing:
     def _shifted(self, codes: Tensor) -> Tensor:
         return codes + self.meaning.shift.to(codes)
 
-    def _over_guide(self, output: Tensor) -> Drawn:
+    def _over_guide(self, output: Tensor, shading: float) -> Drawn:
         return Drawn(
-            output.lerp(2 * settled(output / 2, self.guide / 2), self.asked.detail), self.guide, self._head()
+            output.lerp(2 * settled(output / 2, self.guide / 2, shading), self.asked.detail),
+            self.guide,
+            self._head(),
         )
 
     def _compared(self, start: Tensor, codes: Tensor) -> Drawn:
-        output, plain = self.process.decode(start, codes, self._times)
-        near = grow(self._head(), self.frame.width / 32) * inside(self.frame, 0.06)
-        return Drawn(output, plain, differing(output / 2, plain / 2) * near)
+        """Beside the head only a bold change counts, such as new hair. A faint one would be a halo."""
+        (output, plain), head, reach = (
+            self.process.decode(start, codes, self._times),
+            self._head(),
+            self.frame.width / 32,
+        )
+        faint, bold = (differing(output / 2, plain / 2, least) for least in (0.01, 0.12))
+        region = torch.maximum(faint * grow(head, -reach), bold * grow(head, reach))
+        return Drawn(output, plain, region * inside(self.frame, 0.06))
 
     def _head(self) -> Tensor:
         """The edited head with its hair. The photo's matte follows the frame, which follows the face."""

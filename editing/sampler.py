@@ -21,7 +21,7 @@ class Sampling(Controls):
         True, "Start from the photo engine's result. Off, start from noise, as the paper does."
     )
     strength: float = number(
-        0.15,
+        0.1,
         0,
         1,
         "How far the network redraws the guide. Attributes, mixing and inpainting have their own start.",

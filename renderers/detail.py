@@ -7,6 +7,7 @@ from .filters import blur, resize, smoothstep
 from .frames import Frame, uncrop
 
 PLAIN = 0.02  # contrast at the network's scale below which a patch has no structure to lose
+BLOTCH = 0.05  # the contrast of what noise leaves on plain skin
 
 
 def agreement(output: Tensor, reference: Tensor) -> Tensor:
@@ -16,18 +17,22 @@ def agreement(output: Tensor, reference: Tensor) -> Tensor:
     return smoothstep(shared / own, 0.25, 0.6)
 
 
-def settled(output: Tensor, base: Tensor) -> Tensor:
-    """The output without its small slips: a change of edges counts only if it rivals the base's own."""
+def settled(output: Tensor, base: Tensor, shading: float) -> Tensor:
+    """The output without its small slips, and with that share of its smooth changes.
+
+    A change of edges counts only if it rivals the base's own.
+    """
     change, edges = output - base, base - blur(base, 1.5)
     smooth = blur(change, 3.0)
     slip, own = (blur(each.square().mean(0, keepdim=True), 1.5).sqrt() for each in (change - smooth, edges))
-    return base + smooth.lerp(change, smoothstep(slip / (own + PLAIN), 0.7, 1.3))
+    return base + (shading * smooth).lerp(change, smoothstep(slip / (own + BLOTCH), 0.7, 1.3))
 
 
-def differing(output: Tensor, reference: Tensor) -> Tensor:
-    """`[1, S, S]`: a soft mask over what the output has changed."""
+def differing(output: Tensor, reference: Tensor, least: float) -> Tensor:
+    """`[1, S, S]`: a soft mask over what the output has changed by more than `least`."""
     sigma = output.shape[-1] / 64
-    return blur(smoothstep(blur((output - reference).abs().amax(0, keepdim=True), sigma), 0.01, 0.03), sigma)
+    change = blur((output - reference).abs().amax(0, keepdim=True), sigma)
+    return blur(smoothstep(change, least, 3 * least), sigma)
 
 
 def carry_(

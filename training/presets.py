@@ -60,7 +60,12 @@ def _starter() -> Preset:
     other = replace(own, siblings=0.75)
     generic = Plan(batch=32, rate=4e-3, ema=0.998, optimiser="muon", warm_up=20, cool_down=0.6, chunk=32)
     personal = Plan(batch=8, rate=3e-4, optimiser="muon", warm_up=5, cool_down=0.6)
-    stages = ((18, generic, own), (12, generic, other), (15, personal, own), (15, personal, other))
+    stages = (
+        (16, generic, own),
+        (5, replace(generic, batch=16, rate=3e-3), other),
+        (15, personal, own),
+        (15, personal, other),
+    )
     return Preset(STARTER, Multiplying(2, 1), *(Recipe(*stage) for stage in stages))
 
 
