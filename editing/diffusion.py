@@ -24,6 +24,7 @@ from .sampler import Inverting, Process, Sampling
 from .schedules import Schedule
 from .semantics import Semantics, encode, semantics_of
 from .snapshots import place_heads
+from .tone import met, recolour_skin, skin_colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,7 @@ def diffuse(
         if inversions:
             raise FacewrightError("Inpainting starts from noise. Leave out the inversion, or the mask.")
         return _inpaint(portrait, fitted_mask(mask, portrait.picture, "photo"), faces)
+    portrait = _recoloured(portrait, meanings, asked.detail)
     canvas = _canvas(warp_photo(portrait))
     moved = not torch.equal(canvas.picture, portrait.picture)
     if moved and (inversions or not asked.guide) and engine.weights.control is None:
@@ -108,6 +110,18 @@ def diffuse(
         elif asked.strength:
             _paste(canvas, face, face.refined(), asked.detail)
     return Warped(canvas.picture, canvas.unseen.clamp_(0, 1))
+
+
+def _recoloured(portrait: Portrait, meanings: Sequence[Semantics], amount: float) -> Portrait:
+    """Another's looks bring their skin's colour, which must reach the neck and ears beyond the square."""
+    mixed = [pair for pair in zip(portrait.subjects, meanings, strict=True) if not pair[1].is_of(pair[0])]
+    if not (mixed and amount):
+        return portrait
+    canvas = Canvas(portrait.picture)
+    for subject, meaning in mixed:
+        own = skin_colour(canvas.colour, subject)
+        recolour_skin(canvas, subject, own, met(own, meaning.skin, amount))
+    return replace(portrait, picture=canvas.picture)
 
 
 def _inpaint(portrait: Portrait, mask: Tensor, faces: Callable[[Canvas], Iterator[Redrawing]]) -> Warped:

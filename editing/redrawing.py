@@ -8,7 +8,8 @@ import torch
 from torch import Generator, Tensor
 
 from ..faces.portrait import Subject
-from ..renderers.detail import differing, settled
+from ..faces.regions import whole_face
+from ..renderers.detail import differing, in_tone, settled
 from ..renderers.filters import blur, grow, inside
 from ..renderers.frames import Frame
 from . import ddim
@@ -41,7 +42,7 @@ class Redrawing:
     @property
     def mixed(self) -> bool:
         """The semantics are of another face."""
-        return not self.meaning.face.landmarks.equal(self.subject.face.landmarks)
+        return not self.meaning.is_of(self.subject)
 
     def refined(self) -> Drawn:
         """From the guide under some noise (SDEdit, Meng et al., 2022), in that share of the steps."""
@@ -57,7 +58,8 @@ class Redrawing:
         pictures = torch.stack([self.meaning.picture if self.mixed else self.guide, self.guide])
         new, own = encode(self.process.network, pictures)
         codes = torch.stack([self._shifted(new), own]).expand(len(self._times), -1, -1)
-        return self._compared(self.process.invert(self.guide, own, self._times), codes)
+        drawn = self._compared(self.process.invert(self.guide, own, self._times), codes)
+        return self._within_face(drawn) if self.mixed else drawn
 
     def generated(self, inversion: Tensor | None, moved: bool) -> Drawn:
         """From noise or an inversion, as the paper has it."""
@@ -65,7 +67,8 @@ class Redrawing:
         codes = self._codes(self.meaning, len(self._times))
         if self.meaning.shift.any() and not (moved or self.mixed):
             return self._compared(start, torch.cat([self._shifted(codes), codes], 1))
-        return self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0], shading=1)
+        drawn = self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0], shading=1)
+        return self._within_face(drawn) if self.mixed else drawn
 
     def inpainted(self, mask: Tensor, hole: Tensor) -> Drawn:
         """From noise within the photo's mask, which the encoder never sees. `hole` is that mask as edited."""
@@ -103,11 +106,20 @@ class Redrawing:
         return codes + self.meaning.shift.to(codes)
 
     def _over_guide(self, output: Tensor, shading: float) -> Drawn:
+        head, detail = self._head(), self.asked.detail
+        calm = 2 * settled(in_tone(output, self.guide, head) / 2, self.guide / 2, shading)
         return Drawn(
-            output.lerp(2 * settled(output / 2, self.guide / 2, shading), self.asked.detail),
-            self.guide,
-            self._head(),
+            output.lerp(calm, detail), self.guide, head.lerp(grow(head, -self.frame.width / 32), detail)
         )
+
+    def _within_face(self, drawn: Drawn) -> Drawn:
+        """Another's code also holds their hair, wall and light, which would end at the square's edge."""
+        face = whole_face(self.subject.edited.landmarks(self.subject.head), self.frame, forehead=0.1)
+        face = grow(
+            face * self.subject.parts.mask(self._own_frame, "skin", "glasses"), -self.frame.width / 32
+        )
+        output, detail = in_tone(drawn.output, drawn.reference, face), self.asked.detail
+        return Drawn(drawn.output.lerp(output, detail), drawn.reference, drawn.region.lerp(face, detail))
 
     def _compared(self, start: Tensor, codes: Tensor) -> Drawn:
         """Beside the head only a bold change counts, such as new hair. A faint one would be a halo."""

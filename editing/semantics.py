@@ -14,6 +14,7 @@ from ..model_loaders.diffusion import Attributes, Backbone, Weights
 from ..networks.diffae import DiffAE
 from .aligned import aligned, head_mask, own_frame
 from .patches import hidden, random_patches, touched
+from .tone import skin_colour
 
 AT_ONCE = 2**19  # pixels that are encoded together
 
@@ -43,13 +44,18 @@ class Semantics:
     picture: Tensor  # [3, S, S], aligned
     head: Tensor  # the patches that show the head
     shift: Tensor  # [code], added to every code
+    skin: Tensor  # [3, 1, 1], its colour
+
+    def is_of(self, subject: Subject) -> bool:
+        return self.face.landmarks.equal(subject.face.landmarks)
 
 
 def semantics_of(picture: Tensor, subject: Subject, backbone: Backbone) -> Semantics:
     config, unedited = backbone.network.config, replace(subject, edited=subject.fitted)
     frame = own_frame(subject, config)
     head = touched(head_mask(unedited, frame))
-    return Semantics(backbone, subject.face, aligned(picture, frame), head, torch.zeros(config.code))
+    skin = skin_colour(picture[:3], subject)
+    return Semantics(backbone, subject.face, aligned(picture, frame), head, torch.zeros(config.code), skin)
 
 
 def restyled(semantics: Semantics, attributes: Attributes | None, asked: Restyling) -> Semantics:

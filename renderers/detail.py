@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .filters import blur, resize, smoothstep
+from .filters import blur, blur_within, resize, smoothstep
 from .frames import Frame, uncrop
 
 PLAIN = 0.02  # contrast at the network's scale below which a patch has no structure to lose
@@ -26,6 +26,11 @@ def settled(output: Tensor, base: Tensor, shading: float) -> Tensor:
     smooth = blur(change, 3.0)
     slip, own = (blur(each.square().mean(0, keepdim=True), 1.5).sqrt() for each in (change - smooth, edges))
     return base + (shading * smooth).lerp(change, smoothstep(slip / (own + BLOTCH), 0.7, 1.3))
+
+
+def in_tone(output: Tensor, reference: Tensor, region: Tensor) -> Tensor:
+    """The output in the reference's broad tones, as they are within the region."""
+    return output - blur_within(output - reference, region, output.shape[-1] / 10)
 
 
 def differing(output: Tensor, reference: Tensor, least: float) -> Tensor:

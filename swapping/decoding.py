@@ -12,6 +12,7 @@ from ..core.host import Host
 from ..editing.canvas import Canvas
 from ..editing.masks import Masking, blend, face_mask
 from ..editing.photo import Warped, warp_photo
+from ..editing.tone import MIDFACE, colourful, recolour_skin, skin_colour
 from ..faces.head import rotation
 from ..faces.landmarks import MESH_POINTS, ffhq_frame
 from ..faces.lips import sealed
@@ -29,7 +30,6 @@ from ..renderers.frames import Frame, uncrop
 from ..renderers.outlines import polygon
 from .fusion import Latent, Wish
 from .identity import Identity, transfer_identity
-from .tone import MIDFACE, colourful, recolour_skin, skin_colour
 
 SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
 

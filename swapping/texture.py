@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..editing.canvas import Canvas
+from ..editing.tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 from ..faces.atlas import mirror_places
 from ..faces.controls import Transfer
 from ..faces.creases import crease_gain
@@ -19,7 +20,6 @@ from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from .matching import TOE, Overlay, match_contrast, match_grain, match_light
 from .projection import project
-from .tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 
 CELLS_PER_SPAN = 56
 

@@ -19,6 +19,7 @@ from facewright.cli import main
 from facewright.core.host import Host
 from facewright.editing.chain import Edit
 from facewright.editing.masks import Masking, face_mask, parsed_by
+from facewright.editing.tone import skin_colour
 from facewright.faces.recognition import ffhq_face
 from facewright.media.pictures import read_picture
 from facewright.media.samples import SAMPLES
@@ -36,7 +37,6 @@ from facewright.swapping.fusion import Latent, Wish, changed, fuse, invert_faces
 from facewright.swapping.identity import Identity
 from facewright.swapping.likeness import Likeness, embedders, likeness_of, load_likeness, save_likeness
 from facewright.swapping.losses import Judges, total
-from facewright.swapping.tone import skin_colour
 
 HOST, DATA = Host(), Path(__file__).with_name("data") / "latent-v1"
 CONFIG = MappersConfig((2, 4), latent=12, arcface=12, surface=10)

@@ -9,6 +9,7 @@ import torch
 from facewright import FacewrightError
 from facewright.editing.chain import Edit
 from facewright.editing.photo import warp_photo
+from facewright.editing.tone import skin_colour
 from facewright.faces import landmarks as names
 from facewright.faces.fit import EYEBALL_RADIUS
 from facewright.faces.head import TRAITS, smile_of
@@ -18,7 +19,6 @@ from facewright.renderers.colour import luminance
 from facewright.renderers.filters import blur, grow, mean_within
 from facewright.renderers.frames import Box, Frame
 from facewright.swapping.identity import Identity, transfer_identity
-from facewright.swapping.tone import skin_colour
 
 
 def edited(portrait, like=None, **controls):

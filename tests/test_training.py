@@ -16,7 +16,7 @@ from facewright import FacewrightError
 from facewright.core.host import Host
 from facewright.model_loaders.diffusion import Weights, load_backbone, load_control
 from facewright.training import recipes
-from facewright.training.attributes import PLAIN, direction
+from facewright.training.attributes import ACROSS, direction, untinted
 from facewright.training.denoising import Denoising, Drawing, example
 from facewright.training.optimisers import orthogonalised
 from facewright.training.presets import PRESETS, Training
@@ -202,4 +202,11 @@ def test_orthogonalising_evens_out_singular_values():
 def test_a_direction_leads_from_one_class_to_the_other():
     codes = torch.randn(2, 4000, 6, generator=torch.Generator().manual_seed(0)) * torch.arange(1, 7)
     gap = torch.tensor([2.0, 0, 0, 0, 0, 0])
-    assert torch.allclose(PLAIN * direction(codes[0] + gap, codes[1]), gap, atol=0.35)
+    assert torch.allclose(ACROSS * direction(codes[0] + gap, codes[1]), gap, atol=0.35)
+
+
+def test_a_direction_leaves_the_tint_alone():
+    codes = torch.randn(4000, 6, generator=torch.Generator().manual_seed(0))
+    assert torch.allclose(
+        untinted(torch.ones(6), codes, 3 * codes[:, :2]), (torch.arange(6) > 1).float(), atol=0.1
+    )

@@ -4,8 +4,6 @@ import torch
 from scipy.ndimage import binary_fill_holes, binary_opening, binary_propagation
 from torch import Tensor
 
-from ..editing.canvas import Canvas
-from ..editing.eye_view import MIN_SIZE, EyeView, view_eye
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, plain_skin, region
@@ -13,6 +11,8 @@ from ..renderers.colour import luminance
 from ..renderers.filters import blur, gradient, grow, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
 from ..renderers.outlines import polygon
+from .canvas import Canvas
+from .eye_view import MIN_SIZE, EyeView, view_eye
 
 CELLS_PER_SPAN = 40
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
