@@ -21,7 +21,8 @@ from facewright.training.examples import Workshop, prepare
 from facewright.training.presets import PRESETS, Training
 from facewright.training.results import Run
 
-PRESET, BRIEF = PRESETS["starter"], Training(steps=600, batch=16)
+PRESET, BRIEF = PRESETS["starter"], Training(steps=120)
+PEOPLE = 16
 OWN_PIXELS = {"engine": "diffusion", "guide": False, "detail": 0}
 DRAWINGS = {
     "unmasked": Drawing(masking=(0, 0)),
@@ -48,7 +49,7 @@ def train(faces: Path, work: Path) -> None:
 def compare(portraits: Path, arms: dict[str, dict[str, Any]]) -> None:
     meter, host, rows = reinference.Meter(terminal.load(None)), terminal.Terminal("Measuring."), []
     for name, options in arms.items():
-        findings = reinference.measure(portraits, meter, OWN_PIXELS | options, host, only=["pose"])
+        findings = reinference.measure(portraits, meter, OWN_PIXELS | options, host, PEOPLE, ["pose"])
         rows.append([name, *(f"{each.edited:.3g} ({each.read})" for each in findings)])
     print(markdown(["", *(each.measure for each in findings)], rows))
 

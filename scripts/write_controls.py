@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from facewright.cli import flag
+from facewright.cli_train import Opposing
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
@@ -52,6 +53,7 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Estimator": (Estimating, "On `facewright.edit` and the `edit`, `train` and `evaluate` commands."),
     "Preparing": (Preparing, "On Prepare Photos and `facewright train`; Personalise has the first two."),
     "Training": (Training, "On the training nodes and `facewright train`. Mappers have no masking."),
+    "Discriminator": (Opposing, "On `facewright train mappers`."),
     "Routing": (Routing, "On Train Mappers and `facewright train mappers`."),
 }
 OPENING = f"""# Controls

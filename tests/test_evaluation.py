@@ -114,7 +114,7 @@ def studio(tmp_path, monkeypatch):
 
 def test_an_engine_that_does_nothing_fails_what_it_should(studio, monkeypatch):
     monkeypatch.setattr(london, "edit", lambda image, **controls: image)
-    monkeypatch.setattr(london, "swap", lambda source, target, mode: target)
+    monkeypatch.setattr(london, "swap", lambda source, target, **_: target)
     calls = []
     rows = london.measure(studio, people=1, progress=lambda *call: calls.append(call))
     met = {group: [r.met for r in rows if r.group == group and r.target] for group in london.GROUPS}
@@ -128,7 +128,7 @@ def test_an_engine_that_does_nothing_fails_what_it_should(studio, monkeypatch):
 
 
 def test_an_engine_that_returns_the_source_goes_all_the_way(studio, monkeypatch):
-    monkeypatch.setattr(london, "swap", lambda source, target, mode: source)
+    monkeypatch.setattr(london, "swap", lambda source, target, **_: source)
     rows = london.measure(studio, only=["texture"])
     assert [row.figure for row in rows] == ["100% (100% to 100%); pooled 100%"] * 2
     assert [row.met for row in rows] == [False, True]
@@ -157,7 +157,7 @@ def test_sheets_carry_on_past_bad_files(face, tmp_path, monkeypatch):
         return Image.new("RGB", image.size, "red")
 
     monkeypatch.setattr(sheets, "edit", edit)
-    monkeypatch.setattr(sheets, "swap", lambda source, target, mode: target)
+    monkeypatch.setattr(sheets, "swap", lambda source, target, **_: target)
     for name, picture in {"a.png": ASTRONAUT, "b.png": BLANK, "d.png": HOPPER}.items():
         picture.save(tmp_path / name)
     (tmp_path / "c.jpg").write_text("not a picture")
