@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from ..core.controls import Controls, count, number, switch
@@ -10,6 +11,7 @@ from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..model_loaders.diffusion import Weights
 from ..networks.diffae import Control, DiffAE
+from ..renderers.filters import fill
 from . import ddim
 
 
@@ -71,7 +73,12 @@ class Process:
         free = self._denoiser(dict(zip(reversed(times), codes, strict=True)))
 
         def denoiser(x: Tensor, t: int) -> Tensor:
-            return free(x, t) if held is None else free(x, t).lerp(*(layer.to(x) for layer in held))
+            clean = free(x, t)
+            if held is None:
+                return clean
+            # What the guess gets wrong around the hole is spread across it, so that the tone carries on.
+            picture, known = held
+            return clean + torch.stack([fill(picture - each, known) for each in clean.cpu()]).to(x)
 
         start = x.to(codes.device).expand(codes.shape[1], -1, -1, -1)
         return self._last(ddim.decode(denoiser, start, times), len(times))
