@@ -10,4 +10,5 @@ def test_the_page_is_current():
 
 def test_the_page_has_every_group():
     ours = {group for group in Controls.__subclasses__() if group.__module__.startswith("facewright.")}
-    assert ours <= {base for group, _ in write_controls.SECTIONS.values() for base in group.__mro__}
+    listed = {base for group, _ in write_controls.SECTIONS.values() for base in group.__mro__}
+    assert ours == {group for group in listed if Controls in group.__bases__}

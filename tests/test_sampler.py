@@ -43,6 +43,19 @@ def test_a_perfect_answer_denoises_to_the_picture(t, predicts):
     assert ddim.error(answer, clean, noise, at, predicts).square().mean() < 0.001
 
 
+@quick
+@given(st.integers(0, 999))
+def test_the_true_noise_gives_any_picture_back_exactly(t):
+    clean, noise = torch.randn(2, 1, 3, 4, 4, generator=seeded(t))
+
+    def network(*_):
+        return noise
+
+    network.config = type("Config", (), {"predicts": "noise"})
+    x = ddim.noised(clean, noise, torch.tensor([t]))
+    assert torch.allclose(ddim.denoise(network, x, t, clean), clean, atol=1e-3)
+
+
 def test_with_no_guess_the_spectrum_alone_takes_noise_out(woman):
     clean = aligned(woman.picture, own_frame(woman.main, STARTER))[None]
     for at in torch.tensor([[10], [50], [100]]):
