@@ -123,11 +123,8 @@ class Redrawing:
 
     def _compared(self, start: Tensor, codes: Tensor) -> Drawn:
         """Beside the head only a bold change counts, such as new hair. A faint one would be a halo."""
-        (output, plain), head, reach = (
-            self.process.decode(start, codes, self._times),
-            self._head(),
-            self.frame.width / 32,
-        )
+        output, plain = self.process.decode(start, codes, self._times)
+        head, reach = self._head(), self.frame.width / 32
         faint, bold = (differing(output / 2, plain / 2, least) for least in (0.01, 0.12))
         region = torch.maximum(faint * grow(head, -reach), bold * grow(head, reach))
         return Drawn(output, plain, region * inside(self.frame, 0.06))

@@ -90,7 +90,7 @@ class Stem(nn.Conv2d):
         super().__init__(channels * fold**2, width, 3, padding=1)
         self.fold = fold
         # Faces are aligned, so a small network learns much sooner when it is told where each cell is.
-        # Any other way to draw them makes loading, on the meta device, import torch's slow compiler.
+        # Uniform, as a scaled normal draw makes loading on the meta device import torch's slow compiler.
         self.places = (
             nn.Parameter(self.weight.new_empty(width, learnt_side, learnt_side).uniform_(-0.5, 0.5))
             if learnt_side

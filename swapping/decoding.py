@@ -56,8 +56,7 @@ def decode(latent: Latent, asked: Decoding, tracker: Tracker, host: Host) -> tup
     host.place(e4e.network)
     outputs = [drawn(e4e, w) for w in latent.fused]
     if latent.wish:
-        plains = [drawn(e4e, w) for w in latent.own]
-        portrait = _following(portrait, list(zip(plains, outputs, strict=True)), latent.wish, asked, tracker)
+        portrait = _following(latent, outputs, latent.wish, asked, tracker)
     base = warp_photo(portrait)
     canvas = Canvas(base.picture)
     for subject, output in zip(portrait.subjects, outputs, strict=True):
@@ -94,21 +93,24 @@ def _carry(
     region = grow(face, 0.15 * subject.fitted.scale / frame.step) * inside(frame, 0.03)
     replaced = carry_(canvas.colour, frame, small, reference, region, detail)
     canvas.invent(frame, replaced)
-    if (
-        small.shape != output.shape
-    ):  # where the photo's detail was dropped, the generator's own takes its place
+    # Where the photo's detail was dropped, the generator's own takes its place.
+    if small.shape != output.shape:
         size, box = output.shape[1:], frame.box(base)
         grain = (output - resize(small, size, "bicubic")) * resize(replaced, size)
         box.of(canvas.colour).add_(uncrop(grain, frame.resized(size[0]), box)).clamp_(0, 1)
 
 
 def _following(
-    portrait: Portrait, pairs: list[tuple[Tensor, Tensor]], wish: Wish, asked: Decoding, tracker: Tracker
+    latent: Latent, outputs: list[Tensor], wish: Wish, asked: Decoding, tracker: Tracker
 ) -> Portrait:
-    """The target with the fused faces' skin and outlines. `pairs` are each face as inverted and as fused."""
-    structure, texture = wish.asked.of_structure, wish.asked.of_texture
-    if texture and asked.detail and wish.texture.photo:
-        portrait = transfer_identity(wish.texture.photo, portrait, Identity("texture", texture=texture))
+    """The target with the fused faces' skin and outlines."""
+    portrait, structure, texture = latent.portrait, wish.asked.of_structure, wish.asked.of_texture
+    lender = wish.texture.photo if texture and asked.detail else None
+    pairs = []  # each face as inverted and as fused, which costs a second drawing
+    if structure or (texture and not lender):
+        pairs = [(drawn(latent.e4e, w), output) for w, output in zip(latent.own, outputs, strict=True)]
+    if lender:
+        portrait = transfer_identity(lender, portrait, Identity("texture", texture=texture))
     elif texture:  # neck and ears follow, or the blend would pull the old colour back
         canvas = Canvas(portrait.picture)
         for subject, pair in zip(portrait.subjects, pairs, strict=True):

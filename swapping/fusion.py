@@ -14,7 +14,7 @@ from ..model_loaders.latent import Fuser
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from .identity import Identity, check_facing
-from .likeness import Embedders, Likeness, embedding, settled
+from .likeness import Embedders, Likeness, embedded, settled
 
 Change = Callable[[Tensor, Mapping[str, Tensor]], Tensor]
 """From one face's W+, and the embeddings that it should have, to the change of W+."""
@@ -70,9 +70,8 @@ def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, hos
     wish = _possible(wish, latent.portrait, "albedo" in networks)
 
     def wanted(subject: Subject) -> dict[str, Tensor]:
-        host.place(*{model.network for model in networks.values()})
-        picture = latent.portrait.picture
-        return {k: wish.vector(k, embedding(picture, subject, k, m), m) for k, m in networks.items()}
+        own = embedded(latent.portrait.picture, subject, networks, host)
+        return {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}
 
     steps = [change(w, wanted(each)) for w, each in zip(latent.own, latent.portrait.subjects, strict=True)]
     return replace(latent, fused=latent.own + torch.stack(steps), wish=wish)

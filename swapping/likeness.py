@@ -64,18 +64,17 @@ def settled(kind: str, vector: Tensor) -> Tensor:
     return F.normalize(vector, dim=-1) if kind == "arcface" else vector
 
 
-def embedding(picture: Tensor, subject: Subject, kind: str, embedder: Model[Any]) -> Tensor:
+def embedded(picture: Tensor, subject: Subject, networks: Embedders, host: Host) -> dict[str, Tensor]:
+    """One face's embedding of each kind."""
+    host.place(*{model.network for model in networks.values()})
     face = ffhq_face(picture, subject.face.landmarks)
-    return embedder.answer(partial(embeddings, embedder.network, kind), face)
+    return {k: model.answer(partial(embeddings, model.network, k), face) for k, model in networks.items()}
 
 
 def likeness_of(photos: Sequence[Portrait], networks: Embedders, host: Host) -> Likeness:
     """The mean over each photo's largest face. The most frontal one lends its skin."""
-    host.place(*{model.network for model in networks.values()})
-    vectors = {
-        kind: settled(kind, torch.stack([embedding(p.picture, p.main, kind, model) for p in photos]).mean(0))
-        for kind, model in networks.items()
-    }
+    rows = [embedded(photo.picture, photo.main, networks, host) for photo in photos]
+    vectors = {kind: settled(kind, torch.stack([row[kind] for row in rows]).mean(0)) for kind in networks}
     frontal = min(photos, key=lambda photo: float(photo.main.fitted.angles[:2].norm()))
     return Likeness(vectors, {kind: model.fingerprint for kind, model in networks.items()}, frontal)
 
