@@ -53,7 +53,7 @@ def swap(
     """Give the chosen `faces` of `target` the identity of the largest face in `source`.
 
     `mode` is "full", "structure", "texture" or "self". The result is of the same kind as `target`.
-    `controls` are those of `engine="latent"`, and name its weights: see docs/latent.md.
+    `controls` are those of docs/controls.md, such as the weights of `engine="latent"`.
     """
     values = {"mode": mode, "structure": structure, "texture": texture, "faces": faces, **controls}
     library = Library(tracker_folders(models), Host())

@@ -51,10 +51,17 @@ def flag(name: str) -> str:
 
 
 def _add_controls(parser: Parser, *groups: type[Controls]) -> None:
-    """A flag that is not given stays out of the values, so the declaration's default applies."""
+    """A flag that is not given stays out of the values, so the declaration's default applies.
+
+    Groups that have a control of one name share its flag.
+    """
+    added = set()
     for group in groups:
         section = parser.add_argument_group(group.__name__.lower())
         for name, control in group.declared().items():
+            if name in added:
+                continue
+            added.add(name)
             span = "{:.10g} to {:.10g}; ".format(*control.span) if control.span else ""
             value: Values = {
                 "type": float if control.span else str,
@@ -86,7 +93,7 @@ def _edit_flags(parser: Parser) -> None:
     from .editing.chain import GROUPS
     from .engines import DIFFUSION, EDITING
     from .faces.controls import Selection
-    from .model_loaders.library import Estimating
+    from .model_loaders.library import Detecting, Estimating
 
     parser.usage = "%(prog)s IN -o OUT [--yaw 15] [--smile 0.6] [--like REF --take expression,light] [...]"
     parser.add_argument("image", type=Path, metavar="IN", help="the picture to edit")
@@ -96,7 +103,7 @@ def _edit_flags(parser: Parser) -> None:
         "--appearance", type=Path, metavar="REF", help="diffusion: whose looks the face takes"
     )
     parser.add_argument("--inpaint", type=Path, metavar="MASK", help="diffusion: white where to paint anew")
-    _add_controls(parser, Selection, Estimating, *GROUPS, *DIFFUSION)
+    _add_controls(parser, Selection, Detecting, Estimating, *GROUPS, *DIFFUSION)
 
 
 def _edit(values: Values) -> None:
@@ -111,13 +118,14 @@ def _edit(values: Values) -> None:
 
 def _swap_flags(parser: Parser) -> None:
     from .faces.controls import Selection
+    from .model_loaders.library import Detecting
     from .swap_engines import LATENT, SWAPPING
     from .swapping.identity import Identity
 
     parser.add_argument("source", type=Path, metavar="SOURCE", help="whose face to use")
     parser.add_argument("target", type=Path, metavar="TARGET", help="the picture that receives it")
     _add_shared(parser, SWAPPING)
-    _add_controls(parser, Selection, Identity, *LATENT)
+    _add_controls(parser, Selection, Detecting, Identity, *LATENT)
 
 
 def _swap(values: Values) -> None:

@@ -1,6 +1,7 @@
 """The `facewright evaluate` command."""
 
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,59 +9,89 @@ from . import terminal
 from .core.controls import check_names, names
 from .core.errors import FacewrightError
 from .engines import DIFFUSION, EDITING
-from .evaluation import london, reinference, sheets
+from .evaluation import london, reinference, sheets, swaps
 from .faces.controls import ASPECTS
-from .model_loaders.library import NONE, Estimating
+from .model_loaders.library import NONE, Estimating, Naming
+from .swap_engines import LATENT
+from .swapping.identity import Identity
+from .swapping.likeness import embedders
 
-GROUPS = (Estimating, *DIFFUSION)
+EDITS, SWAPS = (Estimating, *DIFFUSION), (Identity, *LATENT)
+GROUPS = (*EDITS, *SWAPS)
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s (--london DIR | --sheets DIR -o OUT | --paper DIR) [--engine diffusion] [...]"
+    parser.usage = (
+        "%(prog)s (--london DIR | --sheets DIR -o OUT | --paper DIR | --swaps DIR) [--engine diffusion] [...]"
+    )
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--london", type=Path, metavar="DIR", help="print the figures on the London Set in DIR")
     what.add_argument("--paper", type=Path, metavar="DIR", help="print DisControlFace's Table 1 on portraits")
+    what.add_argument(
+        "--swaps", type=Path, metavar="DIR", help="print ControlFace's Tables 1 and 2 on portraits"
+    )
     what.add_argument("--sheets", type=Path, metavar="DIR", help="draw contact sheets of portraits")
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the folder for the sheets")
     parser.add_argument("--people", type=int, metavar="N", help="only the first N")
     parser.add_argument("--only", metavar="GROUPS", help="only these groups of figures, such as yaw,swap")
     parser.add_argument(
-        "--meter", default=NONE, metavar="MODEL", help="for --paper: re-estimate with deca or emoca"
+        "--meter",
+        default=NONE,
+        metavar="MODEL",
+        help="for --paper and --swaps: re-estimate with deca or emoca",
     )
-    parser.add_argument("--recogniser", metavar="MODEL", help="for --paper: identity by ArcFace, not by dlib")
     parser.add_argument(
-        "--engine", choices=EDITING, default=EDITING[0], help="for edits (default %(default)r)"
+        "--engine",
+        choices=(*EDITING, "latent"),
+        default=EDITING[0],
+        help="latent is for --london's swaps (default %(default)r)",
     )
 
 
 def evaluate(values: dict[str, Any]) -> None:
+    """With --paper, --recogniser measures identity in dlib's place."""
+    what, folder = next(
+        (name, values[name]) for name in ("london", "paper", "swaps", "sheets") if values[name]
+    )
     output, people, models = values["output"], values["people"], values["models"]
-    if bool(values["sheets"]) != bool(output) or (values["sheets"] and values["only"]):
-        raise FacewrightError("Give either --london or --paper DIR [--only GROUPS], or --sheets DIR -o OUT.")
-    if not (folder := values["london"] or values["paper"] or values["sheets"]).is_dir():
+    if (what == "sheets") != bool(output) or (what in ("sheets", "swaps") and values["only"]):
+        raise FacewrightError(
+            "Give either --london or --paper DIR [--only GROUPS], or --swaps DIR, or --sheets DIR -o OUT."
+        )
+    if not folder.is_dir():
         raise FacewrightError(f"'{folder}' is not a folder. Check the path.")
     if output and output.resolve() == folder.resolve():
         raise FacewrightError(
             f"The sheets would land among the portraits in '{folder}'. Name another folder."
         )
-    if not values["paper"] and (values["recogniser"] or values["meter"] != NONE):
-        raise FacewrightError("--meter and --recogniser belong to --paper. Leave them out.")
-    only = values["only"] and values["only"].replace(",", " ").split()
-    check_names(only or (), ASPECTS if values["paper"] else london.GROUPS, "group of figures")
-    options = {name: values[name] for name in ("engine", "models", *names(*GROUPS)) if name in values}
+    only, options = values["only"] and values["only"].replace(",", " ").split(), _options(what, values)
+    check_names(only or (), ASPECTS if what == "paper" else london.GROUPS, "group of figures")
     loaded, library = terminal.load(models), terminal.library(models, "Evaluating.")
-    if values["paper"]:
-        meter = reinference.Meter(
-            loaded,
-            library.estimator(values["meter"]),
-            values["recogniser"] and library.recogniser(values["recogniser"]),
+    meter, host = reinference.Meter(loaded, library.estimator(values["meter"])), library.host
+    if what == "paper":
+        meter = replace(
+            meter, recogniser=values.get("recogniser") and library.recogniser(values["recogniser"])
         )
-        terminal.show(
-            [reinference.table(reinference.measure(folder, meter, options, library.host, people, only))]
-        )
-    elif values["london"]:
-        terminal.show([london.table(london.measure(folder, people, only, library.host.progress, options))])
+        terminal.show([reinference.table(reinference.measure(folder, meter, options, host, people, only))])
+    elif what == "swaps":
+        named = Naming.pick(values).settled()
+        networks = embedders(library.recogniser(named.recogniser), library.unsup3d(named.unsup3d))
+        terminal.show([swaps.measure(folder, swaps.Reader(meter, networks, host), options, people)])
+    elif what == "london":
+        terminal.show([london.table(london.measure(folder, people, only, host.progress, options))])
     else:
-        terminal.show(
-            sheets.contact_sheets(folder, output, people, progress=library.host.progress, options=options)
-        )
+        terminal.show(sheets.contact_sheets(folder, output, people, progress=host.progress, options=options))
+
+
+def _options(what: str, values: dict[str, Any]) -> dict[str, Any]:
+    """The keywords for `facewright.edit` or `facewright.swap`. A flag that would be ignored is refused."""
+    latent = values["engine"] == "latent"
+    if values["engine"] != EDITING[0] and (what == "swaps" or (latent and what != "london")):
+        raise FacewrightError(f"--engine {values['engine']} has no part in --{what}. Leave it out.")
+    if values["meter"] != NONE and what not in ("paper", "swaps"):
+        raise FacewrightError("--meter belongs to --paper and --swaps. Leave it out.")
+    used = names(*SWAPS) if what == "swaps" else ["engine", *names(*(LATENT if latent else EDITS))]
+    allowed = [*used, *["recogniser"] * (what == "paper")]
+    if idle := [name for name in names(*GROUPS) if name in values and name not in allowed]:
+        raise FacewrightError(f"`{idle[0]}` has no part in --{what} with this engine. Leave it out.")
+    return {name: values[name] for name in ("models", *used) if name in values}

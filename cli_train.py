@@ -9,11 +9,12 @@ from . import terminal
 from .core.controls import Controls, names, text
 from .core.errors import FacewrightError
 from .model_loaders.diffusion import Backbone
-from .model_loaders.library import NONE, Choosing, Estimating, Library, Naming
+from .model_loaders.library import NONE, STARTER, Choosing, Estimating, Library, Naming
 from .swapping.likeness import embedders
 from .training.attributes import fit_attributes
 from .training.examples import Examples, Workshop, prepare
-from .training.mappers import Routing, Teachers, mapper_examples, train_mappers
+from .training.mappers import Method, Routing, Teachers, mapper_examples, train_mappers
+from .training.parts import Course, train_e4e, train_recogniser, train_regressor, train_unsup3d
 from .training.personal import personal_examples, personalise
 from .training.presets import Preparing, Running, Training, Varying
 from .training.processes import processes
@@ -22,11 +23,15 @@ from .training.results import Run
 
 
 @dataclass(frozen=True)
-class Opposing(Controls):
+class Judging(Controls):
     discriminator: str = text(NONE, "For the adversarial loss, such as stylegan2_discriminator_256.")
+    regressor: str = text(
+        STARTER, f"For the landmark and colour losses, with no estimator: a file, {STARTER} or {NONE}."
+    )
 
 
-GROUPS = (Preparing, Training, Choosing, Estimating, Naming, Opposing, Routing)
+GROUPS = (Preparing, Training, Choosing, Estimating, Naming, Judging, Routing)
+PARTS = {"recogniser": train_recogniser, "unsup3d": train_unsup3d, "regressor": train_regressor}
 JOBS = {  # what each makes, and the controls that it reads
     "prepare": (
         "align, estimate and cache the photos, which the others also do when they must",
@@ -42,9 +47,13 @@ JOBS = {  # what each makes, and the controls that it reads
         "--backbone and --controlnet for the one person in PHOTOS, written as OUT and OUT-control",
         [*names(Varying, Training, Estimating), "backbone", "controlnet"],
     ),
+    "recogniser": ("a small ArcFace", names(Running)),
+    "e4e": ("a small W+ encoder and generator, judged by --recogniser", [*names(Running), "recogniser"]),
+    "unsup3d": ("small depth and albedo autoencoders", names(Running)),
+    "regressor": ("a reader of landmarks and light, for the mappers' losses", names(Running)),
     "mappers": (
         "the latent engine's W+ mappers, for --e4e, --recogniser and --unsup3d",
-        [*names(Running, Estimating, Opposing, Routing), "e4e", "recogniser", "unsup3d", "parser"],
+        [*names(Running, Estimating, Judging, Routing, Method), "e4e", "recogniser", "unsup3d", "parser"],
     ),
 }
 
@@ -72,6 +81,7 @@ def train(values: dict[str, Any]) -> None:
     library = terminal.library(values["models"], "Preparing the photos, then training.")
     estimator = library.estimator(Estimating.pick(values).estimator)
     shop = Workshop(values["work"], terminal.load(values["models"]), library.host, estimator)
+    course = Course(photos, asked, run, shop, _show)
 
     def lesson(backbone: Backbone | None) -> Lesson:
         preset = preparing.chosen(backbone)
@@ -90,6 +100,10 @@ def train(values: dict[str, Any]) -> None:
         _show(fit_attributes(photos, library.backbone(chosen.backbone), run, shop)[1])
     elif what == "mappers":
         _mappers(values, library, run, shop)
+    elif what == "e4e":
+        train_e4e(course, library.recogniser(Naming.pick(values).settled().recogniser))
+    elif what in PARTS:
+        PARTS[what](course)
     else:
         weights = library.weights(chosen)
         preset = preparing.chosen(weights.backbone)
@@ -99,13 +113,15 @@ def train(values: dict[str, Any]) -> None:
 
 
 def _mappers(values: dict[str, Any], library: Library, run: Run, shop: Workshop) -> None:
-    named = Naming.pick(values)
+    named, helpers = Naming.pick(values).settled(), Judging.pick(values)
     teachers = Teachers(
-        library.e4e(named.e4e),
+        e4e := library.e4e(named.e4e),
         embedders(library.recogniser(named.recogniser), library.unsup3d(named.unsup3d)),
         shop.estimator,
         library.bisenet(named.parser),
-        library.discriminator(Opposing.pick(values).discriminator),
+        library.discriminator(helpers.discriminator),
+        library.regressor(helpers.regressor),
+        Method.pick(values).imitates(e4e),
     )
     config = teachers.config(Routing.pick(values).routing)
     examples = _shown(mapper_examples(values["photos"], teachers, replace(shop, estimator=None)))

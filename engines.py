@@ -18,7 +18,7 @@ from .editing.semantics import Restyling, restyled, semantics_of
 from .faces.controls import Selection
 from .faces.portrait import Portrait
 from .media.stills import Pictures, Still, stills
-from .model_loaders.library import Choosing, Estimating, Library
+from .model_loaders.library import Choosing, Detecting, Estimating, Library
 from .pipeline import Job, Loader, edit_jobs, portraits
 
 EDITING = ("photo", "diffusion")
@@ -44,10 +44,11 @@ def jobs(
     """`values` are what a person typed: any that would be ignored is refused."""
     check_names([engine], EDITING, "editing engine")
     neural = [*names(*DIFFUSION), *PICTURES]
-    check_names(values, [*names(Selection, Estimating, *GROUPS), *neural], "control")
+    check_names(values, [*names(Selection, Detecting, Estimating, *GROUPS), *neural], "control")
     if engine == "photo" and (idle := [name for name in neural if values.get(name) is not None]):
         raise FacewrightError(f"`{idle[0]}` belongs to the diffusion engine. Set `engine` to diffusion.")
     asked, faces = Edit.checked(values, has_reference=like is not None), Selection.pick(values)
+    load = library.detecting(load, Detecting.pick(values))
     draw = warp_photo if engine == "photo" else Diffusion(values, load, library)
     estimator = library.estimator(Estimating.pick(values).estimator)
     if estimator:

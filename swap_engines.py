@@ -11,7 +11,7 @@ from .editing.photo import Warped
 from .faces.controls import Selection
 from .faces.portrait import Portrait
 from .media.stills import Pictures
-from .model_loaders.library import NONE, Library, Naming
+from .model_loaders.library import NONE, Detecting, Library, Naming
 from .pipeline import Job, Loader, swap_jobs, swap_photo
 from .swapping.decoding import Decoding, decode
 from .swapping.fitting import Fitter, Fitting
@@ -28,21 +28,27 @@ def jobs(
 ) -> list[Job]:
     """`values` are what a person typed: any that would be ignored is refused."""
     check_names([engine], SWAPPING, "swapping engine")
-    check_names(values, names(Selection, Identity, *LATENT), "control")
+    check_names(values, names(Selection, Detecting, Identity, *LATENT), "control")
     if engine == "photo" and (idle := [name for name in names(*LATENT) if name in values]):
         raise FacewrightError(f"`{idle[0]}` belongs to the latent engine. Set `engine` to latent.")
     asked, faces = Identity.pick(values), Selection.pick(values)
     draw = swap_photo if engine == "photo" else LatentSwap(values, load, library)
-    return swap_jobs(source, target, asked, faces, load, draw)
+    return swap_jobs(source, target, asked, faces, library.detecting(load, Detecting.pick(values)), draw)
 
 
 class LatentSwap:
     """The stages from the embeddings to Decode, as one function of two portraits."""
 
     def __init__(self, values: Mapping[str, Any], load: Loader, library: Library) -> None:
-        named, fitting, self.decoding = Naming.pick(values), Fitting.pick(values), Decoding.pick(values)
+        named, fitting, self.decoding = (
+            Naming.pick(values).settled(),
+            Fitting.pick(values),
+            Decoding.pick(values),
+        )
         if named.mappers != NONE and (idle := [name for name in names(Fitting) if name in values]):
-            raise FacewrightError(f"`{idle[0]}` does nothing with `mappers`. Leave out one or the other.")
+            raise FacewrightError(
+                f"`{idle[0]}` does nothing with `mappers`. Leave it out, or set `mappers` to none."
+            )
         self.load, self.host = load, library.host
         self.fuser, unsup3d = library.mappers(named.mappers), library.unsup3d(named.unsup3d)
         self.networks = embedders(library.recogniser(named.recogniser), unsup3d)
@@ -51,7 +57,9 @@ class LatentSwap:
         self.likeness = lru_cache(maxsize=1)(lambda source: likeness_of([source], self.networks, self.host))
 
     def __call__(self, source: Portrait, target: Portrait, asked: Identity) -> Warped:
-        wish = Wish(self.likeness(source), self.likeness(source), asked)
+        return self.grant(Wish(self.likeness(source), self.likeness(source), asked), target)
+
+    def grant(self, wish: Wish, target: Portrait) -> Warped:
         latent = invert_faces(parsed_by(target, self.parser, self.host), self.e4e, self.host)
         if self.fuser:
             latent = fuse(latent, wish, self.fuser, self.networks, self.host)

@@ -1,7 +1,6 @@
 """An independent judge: dlib's detector, 68 landmarks and recogniser, none of which the engine uses."""
 
 import hashlib
-import importlib
 import importlib.util
 import uuid
 from contextlib import suppress
@@ -13,9 +12,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..core.errors import FacewrightError, NoFaceError
+from ..core import extras
+from ..core.errors import NoFaceError
 from ..media.pictures import to_pil, to_tensor
 
+EXTRA = "evaluate", "Evaluation"
 SAME_PERSON = 0.6  # dlib's own threshold on the distance between identities
 SEARCH_SIDES = (270, 540, 1080)  # the detector needs 80 px of face, so a portrait stops at the first
 
@@ -64,24 +65,14 @@ def _find(picture: Image.Image, name: str) -> Any:
 
 
 def require(module: str) -> Any:
-    """Import one of the `evaluate` extra's packages."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise _missing(module) from error
-
-
-def _missing(module: str) -> FacewrightError:
-    return FacewrightError(
-        f'Evaluation needs {module}. In the pack\'s folder, run: pip install ".[evaluate]"'
-    )
+    return extras.require(module, *EXTRA)
 
 
 def _model_file(name: str) -> str:
     # Importing this package needs pkg_resources, which setuptools no longer ships.
     spec = importlib.util.find_spec("face_recognition_models")
     if spec is None or spec.origin is None:
-        raise _missing("face_recognition_models")
+        raise extras.missing("face_recognition_models", *EXTRA)
     return str(Path(spec.origin).with_name("models") / name)
 
 

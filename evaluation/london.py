@@ -16,6 +16,7 @@ from PIL import Image
 from platformdirs import user_cache_path
 
 from ..api import edit, swap
+from ..core.controls import check_names
 from ..core.errors import FacewrightError, NoFaceError
 from ..media.pictures import read_picture
 from . import measures
@@ -90,6 +91,8 @@ SWAP_DISTANCE = Goal("Recogniser's distance to the source", form=".3f")
 SWAP_GAIN = Goal("That distance, less the 2D baseline's", "below 0", lambda v: v < 0, "+.3f")
 SWAP_YAW = Goal("Error in the target's yaw, degrees", "3 or less", lambda v: v <= 3, ".1f")
 SWAP_MOUTH = Goal("Error in its mouth opening, eye spans", "0.035 or less", lambda v: v <= 0.035, ".3f")
+SWAP_NEARER = Count("It is nearer to the source than to the target")
+SWAP_DETAIL = Goal("Fine detail, against the target's")
 BASELINE_MATCH = Count("2D warp and seamlessClone baseline: the source is the best match")
 LANDMARKS, COLOUR = "Landmarks, share of the way to the source", "Skin colour, share of the way to the source"
 PARTIAL_SWAPS = {
@@ -102,6 +105,10 @@ PARTIAL_SWAPS = {
         Share(COLOUR, "70% or more", lambda v: v >= 0.7),
     ),
 }
+LATENT_SWAPS = {  # the latent engine is asked for less
+    "structure": (Share(LANDMARKS, "15% or more", lambda v: v >= 0.15), PARTIAL_SWAPS["structure"][1]),
+    "texture": (PARTIAL_SWAPS["texture"][0], Share(COLOUR, "40% or more", lambda v: v >= 0.4)),
+}
 LOST = Count("People skipped because a face was not found", "none", lambda v: v == 0)
 
 
@@ -111,7 +118,10 @@ class London:
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         self.folder = folder
         self.edit: Callable[..., Image.Image] = partial(edit, **options)
-        self.swap = partial(swap, models=options.get("models"))
+        self.latent = options.get("engine") == "latent"
+        self.swap: Callable[..., Image.Image] = partial(
+            swap, **(options if self.latent else {"models": options.get("models")})
+        )
         self.ids = sorted(path.name.split("_")[0] for path in folder.glob("*_neutral_front.jpg"))
         if len(self.ids) < 2:
             raise FacewrightError(
@@ -191,6 +201,9 @@ def _swap(london: London, person: int) -> Findings:
     yield BASELINE_MATCH, london.best_match(baseline) == person
     yield SWAP_DISTANCE, distance
     yield SWAP_GAIN, distance - _apart(baseline.identity, source.identity)
+    yield SWAP_NEARER, distance < _apart(after.identity, target.identity)
+    was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (target, after))
+    yield SWAP_DETAIL, now / was
     yield SWAP_YAW, abs(measures.yaw(after.landmarks) - measures.yaw(target.landmarks))
     yield SWAP_MOUTH, abs(measures.mouth_opening(after.landmarks) - measures.mouth_opening(target.landmarks))
 
@@ -200,7 +213,7 @@ def _partial_swap(london: London, person: int, mode: str) -> Findings:
     (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1)
     after = read(london.swap(source_photo, target_photo, mode=mode))
     start, result, goal = (measures.skin_colour(f.pixels, f.landmarks) for f in (target, after, source))
-    landmarks, colour = PARTIAL_SWAPS[mode]
+    landmarks, colour = (LATENT_SWAPS if london.latent else PARTIAL_SWAPS)[mode]
     yield landmarks, _landmarks_apart(target, after, source)
     yield colour, (_apart(start, goal), _apart(result, goal))
 
@@ -225,14 +238,17 @@ def measure(
 ) -> list[Row]:
     """Run `only` these `GROUPS` on the first `people`; by default all of both. `progress(done, total)`.
 
-    `options` are further keywords of `facewright.edit`, such as the engine. Swaps use the photo engine.
+    `options` are further keywords of `facewright.edit`, such as the engine. Swaps use the photo engine,
+    unless that is "latent": then they are keywords of `facewright.swap`, and only swaps are measured.
     """
     if unknown := sorted(set(only or ()) - GROUPS.keys()):
         raise FacewrightError(f"There is no measure '{unknown[0]}'. Choose from {', '.join(GROUPS)}.")
     if people is not None and people < 1:
         raise FacewrightError(f"people is {people}. Give 1 or more, or leave it out to measure everyone.")
     london, rows = London(Path(folder), options or {}), []
-    groups, count = [group for group in GROUPS if group in (only or GROUPS)], len(london.ids[:people])
+    usable = ["swap", *PARTIAL_SWAPS] if london.latent else list(GROUPS)
+    check_names(only or (), usable, "group of figures for this engine")
+    groups, count = [group for group in usable if group in (only or usable)], len(london.ids[:people])
     for index, group in enumerate(groups):
         values: dict[str, list[Value]] = defaultdict(list)
         goals, lost = {}, np.zeros(count)

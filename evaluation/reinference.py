@@ -111,7 +111,7 @@ def measure(
     """`options` are keywords of `facewright.edit`: the engine, its weights and its controls."""
     if not meter.recogniser:
         judge.require("dlib")
-    faces = _faces(folder, meter, people)
+    faces = readable(folder, meter, people)
     jobs = [
         (aspect, *pair)
         for aspect in only or ASPECTS
@@ -131,7 +131,9 @@ def measure(
     return [_finding(name, values) for name, values in sorted(scores.items())]
 
 
-def _faces(folder: Path, meter: Meter, people: int | None) -> list[tuple[Path, dict[str, Tensor]]]:
+def readable(
+    folder: Path, meter: Callable[[Image.Image], dict[str, Tensor]], people: int | None
+) -> list[tuple[Path, dict[str, Tensor]]]:
     faces: list[tuple[Path, dict[str, Tensor]]] = []
     for path in pictures_in(folder):
         if len(faces) != people and (seen := _unless_lost(lambda file: meter(read_picture(file)), path)):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -17,6 +17,7 @@ Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
 
 Proposal = tuple[float, Frame]  # a detector's score, and the frame to give the mesh
+Detector = Callable[[Tensor], list[Proposal]]
 NEAR_SCORE, FAR_SCORE, SURE = 0.68, 0.4, 0.85  # below 0.68 the near detector also finds cats and clocks
 PRESENCE = (0.02, 0.6, 0.995)  # what each pass of the mesh must reach; a settled face scores 0.999
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
@@ -33,6 +34,7 @@ class Tracker:
     lips: Model
     left_eye: Model
     right_eye: Model
+    detector: Detector | None = field(default=None, kw_only=True)  # in place of the first two
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +55,7 @@ class Face:
 
 def track(picture: Tensor, tracker: Tracker) -> list[Face]:
     """Every face in an RGB picture, from left to right."""
-    height, width = picture.shape[-2:]
-    whole = Frame((width / 2, height / 2), max(height, width) / 192, 0.0, 192, 192)
-    view = crop(picture, whole, padding="zeros") * 2 - 1
-    proposals = _propose(view, whole, tracker)
-    # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
-    if max((score for score, _ in proposals), default=0) < SURE:
-        proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
+    proposals = tracker.detector(picture) if tracker.detector else _search(picture, tracker)
     faces: list[Face] = []
     for _, frame in sorted(proposals, key=lambda proposal: -proposal[0]):
         if not _taken(torch.tensor(frame.centre), faces):
@@ -67,6 +63,22 @@ def track(picture: Tensor, tracker: Tracker) -> list[Face]:
             if face is not None and not _taken(face.centre, faces):
                 faces.append(face)
     return sorted(faces, key=lambda face: float(face.centre[0]))
+
+
+def overview(picture: Tensor, size: int) -> Frame:
+    """A square that holds the whole picture."""
+    height, width = picture.shape[-2:]
+    return Frame((width / 2, height / 2), max(height, width) / size, 0.0, size, size)
+
+
+def _search(picture: Tensor, tracker: Tracker) -> list[Proposal]:
+    whole = overview(picture, 192)
+    view = crop(picture, whole, padding="zeros") * 2 - 1
+    proposals = _propose(view, whole, tracker)
+    # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
+    if max((score for score, _ in proposals), default=0) < SURE:
+        proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
+    return proposals
 
 
 def _taken(centre: Tensor, faces: list[Face]) -> bool:

@@ -32,6 +32,8 @@ class Entry:
 
 _DRIVE = "https://drive.google.com"
 _DIFFAE_LICENCE = "MIT; trained on FFHQ and CelebA-HQ, whose own terms restrict commercial use"
+_BUFFALO = "https://github.com/deepinsight/insightface/releases/download/v0.7/buffalo_l.zip (unpack it)"
+_INSIGHTFACE = "For non-commercial research"
 _MAX_PLANCK = "Max Planck licence: non-commercial, no redistribution"
 
 # Sizes and hashes are those that other projects report. EMOCA's size is approximate.
@@ -85,6 +87,31 @@ CATALOGUE = {
         175_367_323,
         "a035c768259b98ab1ce0e646312f48b9e1e218197a0f80ac6765e88f8b6ddf28",
         "hf:Fubei/splatviz_inversion_checkpoints/model_ir_se50.pth",
+    ),
+    "scrfd": Entry(
+        "InsightFace's SCRFD detector",
+        "buffalo_l/det_10g.onnx",
+        _BUFFALO,
+        _INSIGHTFACE,
+        16_923_827,
+        "5838f7fe053675b1c7a08b633df49e7af5495cee0493c7dcf6697200b85b5b91",
+    ),
+    "buffalo_l": Entry(
+        "InsightFace's buffalo_l recogniser",
+        "buffalo_l/w600k_r50.onnx",
+        _BUFFALO,
+        _INSIGHTFACE,
+        174_383_860,
+        "4c06341c33c2ca1f86781dab0e829f88ad5b64be9fba56e56bc9ebdefc619e43",
+    ),
+    "auraface": Entry(
+        "fal's AuraFace recogniser",
+        "auraface/glintr100.onnx",
+        "https://huggingface.co/fal/AuraFace-v1",
+        "Apache-2.0",
+        260_694_151,
+        "a7933ea5330113b01c9b60351d8f4c33003f145d8470ac5f0e52ee2effe25c60",
+        "hf:fal/AuraFace-v1/glintr100.onnx",
     ),
     "e4e_ffhq": Entry(
         "e4e with its StyleGAN2 generator",

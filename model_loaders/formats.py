@@ -25,7 +25,7 @@ OURS = {
     f"facewright-{kind}": kind
     for kind in (
         *("backbone", "control", "attributes", "training"),
-        *("e4e", "recogniser", "unsup3d", "mappers", "identity"),
+        *("e4e", "recogniser", "unsup3d", "mappers", "identity", "regressor"),
     )
 }
 OFFICIAL = {  # a key and its shape, which tell the kind
@@ -55,6 +55,7 @@ KINDS = {  # what each is, and what to do with it
         "a 256 px StyleGAN2 discriminator",
         "Give it to Load Discriminator, or as `discriminator`.",
     ),
+    "regressor": ("a head regressor", "Give it to Load Head Regressor, or as `regressor`."),
     "mappers": ("a set of W+ mappers", "Give it to Load Mappers, or as `mappers`."),
     "identity": ("a saved identity", "Give it to Load Identity."),
     None: ("a model that Facewright does not know", "Choose another file."),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..faces.recognition import Recogniser
 from ..networks.arcface import ArcFace, ArcFaceConfig
@@ -11,7 +12,9 @@ from ..networks.discriminator import Discriminator, DiscriminatorConfig
 from ..networks.e4e import E4E, E4EConfig
 from ..networks.mappers import Mappers, MappersConfig
 from ..networks.models import Model, Network, fingerprint
+from ..networks.regressor import HeadRegressor
 from ..networks.unsup3d import Unsup3D, Unsup3DConfig
+from . import insight
 from .checkpoints import build
 from .formats import config_note, note, parsed_config, read_kind, save
 
@@ -31,7 +34,10 @@ def _model(path: Path, network: Network) -> Model[Network]:
 
 
 def load_recogniser(path: Path) -> Recogniser:
-    """`model_ir_se50.pth`, or one of ours."""
+    """`model_ir_se50.pth`, an ONNX one of InsightFace's kind, or one of ours."""
+    if path.suffix.lower() == insight.SUFFIX:
+        graph = insight.load_graph(path)
+        return Recogniser(path.name, graph, fingerprint(graph))
     checkpoint = read_kind(path, "recogniser")
     network = build(lambda: ArcFace(parsed_config(checkpoint, ArcFaceConfig())), checkpoint)
     return Recogniser(path.name, network, fingerprint(network))
@@ -54,6 +60,11 @@ def load_unsup3d(path: Path) -> Model[Unsup3D]:
     return _model(path, build(lambda: Unsup3D(parsed_config(checkpoint, Unsup3DConfig())), checkpoint))
 
 
+def load_regressor(path: Path) -> Model[HeadRegressor]:
+    checkpoint = read_kind(path, "regressor")
+    return _model(path, build(lambda: HeadRegressor(parsed_config(checkpoint, Unsup3DConfig())), checkpoint))
+
+
 def load_bisenet(path: Path) -> Model[BiSeNet]:
     """`79999_iter.pth`."""
     return _model(path, build(lambda: BiSeNet(BiSeNetConfig()), read_kind(path, "bisenet")))
@@ -71,6 +82,9 @@ def load_mappers(path: Path) -> Fuser:
     return Fuser(_model(path, network), {name: note(checkpoint, name) for name in ("e4e", *network.kinds)})
 
 
+def save_network(kind: str, network: Any, path: Path, half: bool = False, **notes: str) -> None:
+    save(kind, network.state_dict(), {**config_note(network), **notes}, path, half)
+
+
 def save_mappers(fuser: Fuser, path: Path, half: bool = False) -> None:
-    network = fuser.model.network
-    save("mappers", network.state_dict(), {**config_note(network), **fuser.partners}, path, half)
+    save_network("mappers", fuser.model.network, path, half, **fuser.partners)

@@ -1,22 +1,26 @@
 """Weights by the names that users give them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..core.controls import Controls, text
+from ..core.controls import Controls, choice, text
 from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..faces.deca import Estimator
+from ..faces.estimate import Models
 from ..faces.recognition import Recogniser
 from ..networks.bisenet import BiSeNet
 from ..networks.discriminator import Discriminator
 from ..networks.e4e import E4E
 from ..networks.models import Model
+from ..networks.regressor import HeadRegressor
 from ..networks.unsup3d import Unsup3D
+from . import insight
 from .assets import ASSETS
+from .catalogue import CATALOGUE
 from .deca import load_estimator
 from .diffusion import Attributes, Backbone, ControlNet, Weights, load_attributes, load_backbone, load_control
 from .hub import SCHEME
@@ -27,11 +31,12 @@ from .latent import (
     load_e4e,
     load_mappers,
     load_recogniser,
+    load_regressor,
     load_unsup3d,
 )
 from .references import locate
 
-STARTER, AUTO, NONE = "starter", "auto", "none"
+STARTER, AUTO, NONE, BUILT_IN = "starter", "auto", "none", "built-in"
 NAMING = "a file, a name from `facewright models`, or hf:owner/repo/file.safetensors"
 Loaded = TypeVar("Loaded")
 
@@ -55,19 +60,40 @@ class Estimating(Controls):
 
 
 @dataclass(frozen=True)
+class Detecting(Controls):
+    detector: str = choice(
+        (BUILT_IN, "scrfd"), "What finds faces. scrfd is InsightFace's, and needs that extra.", advanced=True
+    )
+
+
+@dataclass(frozen=True)
 class Naming(Controls):
-    e4e: str = text("", f"The encoder and generator, such as e4e_ffhq: {NAMING}.")
-    recogniser: str = text("", "ArcFace, such as arcface_irse50, named likewise.")
-    unsup3d: str = text(NONE, "The depth and albedo networks, such as unsup3d_celeba.")
-    mappers: str = text(NONE, "Trained mappers. Without them, each pair is fitted.")
+    e4e: str = text(STARTER, f"The encoder and generator: {STARTER}, {NAMING}.")
+    recogniser: str = text(
+        AUTO,
+        f"ArcFace, such as arcface_irse50, buffalo_l or auraface. {AUTO} is the starter's, for its e4e.",
+    )
+    unsup3d: str = text(
+        AUTO,
+        f"Depth and albedo, such as unsup3d_celeba. {AUTO} is the starter's for its e4e, or else {NONE}.",
+    )
+    mappers: str = text(
+        AUTO,
+        f"Trained mappers, or {NONE} to fit each pair. {AUTO} is the starter's when all three above are.",
+    )
     parser: str = text(NONE, "A face parser for the mask, such as bisenet.")
 
-    def __post_init__(self) -> None:
-        if not (self.e4e and self.recogniser):
+    def settled(self) -> "Naming":
+        """With no name left as auto."""
+        if self.e4e != STARTER and self.recogniser == AUTO:
             raise FacewrightError(
-                "The latent engine has no weights of its own. Name an `e4e` and a `recogniser`, such as "
-                "e4e_ffhq and arcface_irse50 (non-commercial, and 1.4 GB to download)."
+                f"Name a `recogniser` to go with '{self.e4e}', such as arcface_irse50 or {STARTER}."
             )
+        usual = STARTER if self.e4e == STARTER else NONE
+        recogniser, unsup3d = (usual if name == AUTO else name for name in (self.recogniser, self.unsup3d))
+        own = STARTER if self.e4e == recogniser == unsup3d == STARTER else NONE
+        mappers = own if self.mappers == AUTO else self.mappers
+        return replace(self, recogniser=recogniser, unsup3d=unsup3d, mappers=mappers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +119,26 @@ class Library:
         return self._optional(load_estimator, name)
 
     def recogniser(self, name: str) -> Recogniser:
-        return self._load(load_recogniser, self._locate(name))
+        return self._load(load_recogniser, self._path(name, "recogniser"))
 
     def e4e(self, name: str) -> Model[E4E]:
-        return self._load(load_e4e, self._locate(name))
+        return self._load(load_e4e, self._path(name, "e4e"))
 
     def unsup3d(self, name: str) -> Model[Unsup3D] | None:
-        return self._optional(load_unsup3d, name)
+        return self._optional(load_unsup3d, name, "unsup3d")
 
     def mappers(self, name: str) -> Fuser | None:
-        return self._optional(load_mappers, name)
+        return self._optional(load_mappers, name, "mappers")
+
+    def regressor(self, name: str) -> Model[HeadRegressor] | None:
+        return self._optional(load_regressor, name, "regressor")
+
+    def detecting(self, load: Callable[[], Models], asked: Detecting) -> Callable[[], Models]:
+        """`load`, with that detector in its tracker."""
+        if asked.detector == BUILT_IN:
+            return load
+        detector = self._load(insight.load_scrfd, self._locate(asked.detector))
+        return lambda: replace(models := load(), tracker=replace(models.tracker, detector=detector))
 
     def bisenet(self, name: str) -> Model[BiSeNet] | None:
         return self._optional(load_bisenet, name)
@@ -122,19 +158,26 @@ class Library:
             attributes = self.attributes(STARTER)
         return Weights(backbone, control, attributes)
 
-    def _path(self, name: str, kind: str) -> Path:
-        return ASSETS / STARTER / f"{STARTER}-{kind}.safetensors" if name == STARTER else self._locate(name)
+    def _path(self, name: str, kind: str = "") -> Path:
+        """Only a `kind` has a starter."""
+        return (
+            ASSETS / STARTER / f"{STARTER}-{kind}.safetensors"
+            if kind and name == STARTER
+            else self._locate(name)
+        )
 
     def _locate(self, name: str) -> Path:
+        if name in CATALOGUE and CATALOGUE[name].file.endswith(insight.SUFFIX):
+            insight.library()  # before anything is downloaded
         return locate(str(name), self.folders, self.host, confined=self.confined)
 
-    def _optional(self, loader: Callable[[Path], Loaded], name: str) -> Loaded | None:
-        return None if name == NONE else self._load(loader, self._locate(name))
+    def _optional(self, loader: Callable[[Path], Loaded], name: str, kind: str = "") -> Loaded | None:
+        return None if name == NONE else self._load(loader, self._path(name, kind))
 
     def _load(self, loader: Callable[[Path], Loaded], path: Path) -> Loaded:
         return loader(path) if self.confined else _kept(loader, path.resolve(), path.stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=6)  # all that one call can need
+@lru_cache(maxsize=8)  # all that one call can need
 def _kept(loader: Callable[[Path], Any], path: Path, modified: int) -> Any:
     return loader(path)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .bounds import check_config, within
 from .irse import STRIDE, Trunk, TrunkConfig
-from .windows import window
+from .windows import Window, window, window_checks
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class ArcFaceConfig:
     size: int = 112  # a multiple of the trunk's stride
     embedding: int = 512
     dropout: float = 0.6
+    window: Window = (35, 32, 188)
+    framing: float = 1.0
 
     def __post_init__(self) -> None:
         checks = {
@@ -25,12 +27,7 @@ class ArcFaceConfig:
             "embedding": within([self.embedding], 1, 1024),
             "dropout": 0 <= self.dropout < 1,
         }
-        check_config(self, "An ArcFace", checks)
-
-
-def inner_face(faces: Tensor, size: int) -> Tensor:
-    """The part that ArcFace reads of FFHQ-aligned faces of any size."""
-    return window(faces, (35, 32, 188), size)
+        check_config(self, "An ArcFace", checks | window_checks(self.window, self.framing))
 
 
 class ArcFace(Trunk):
@@ -49,6 +46,10 @@ class ArcFace(Trunk):
         """`[B, 3, size, size]` inner faces in -1..1 to `[B, embedding]` of unit length."""
         return F.normalize(self.output_layer(self.pyramid(crops)[-1]))
 
+    def inner(self, faces: Tensor) -> Tensor:
+        """The part that it reads of faces in its framing."""
+        return window(faces, self.config.window, self.config.size)
+
     def embed(self, faces: Tensor) -> Tensor:
-        """Of whole aligned faces."""
-        return self(inner_face(faces, self.config.size))
+        """Of faces in its framing."""
+        return self(self.inner(faces))

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from .bounds import check_config
 from .equalised import Linear
-from .generator import Generator, GeneratorConfig
+from .generator import CANVAS, Generator, GeneratorConfig
 from .irse import STRIDE, Trunk, TrunkConfig
-from .windows import resized
+from .windows import WHOLE, resized, window_checks
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class E4EConfig:
     generator: GeneratorConfig = GeneratorConfig()  # noqa: RUF009 (frozen)
     size: int = 256  # of the encoder's input: a power of two, from 32
     splits: tuple[int, int] = (3, 7)  # the first rows of W+ that read the middle map and the fine one
+    framing: float = 1.0
 
     def __post_init__(self) -> None:
-        check_config(
-            self, "An e4e", {"size": self.size in (32, 64, 128, 256), "splits": len(self.splits) == 2}
-        )
+        checks = {"size": self.size in (32, 64, 128, 256), "splits": len(self.splits) == 2}
+        check_config(self, "An e4e", checks | window_checks(WHOLE, self.framing))
 
 
 class Head(nn.Module):
@@ -63,6 +63,22 @@ class Encoder(Trunk):
         return torch.stack([first, *(first + change for change in changes)], 1)
 
 
+class MapEncoder(Trunk):
+    """For a painted generator: the rows of W+ are the channels of one map."""
+
+    def __init__(self, config: E4EConfig) -> None:
+        super().__init__(config.trunk)
+        *_, middle, width = config.trunk.widths
+        self.latlayer1, self.out = (
+            nn.Conv2d(middle, width, 1),
+            nn.Conv2d(width, config.generator.rows, 3, 1, 1),
+        )
+
+    def forward(self, faces: Tensor) -> Tensor:
+        *_, middle, coarse = self.pyramid(faces)
+        return resized(self.out(_merged(coarse, self.latlayer1(middle))), CANVAS).flatten(2)
+
+
 class E4E(nn.Module):
     """`decoder` draws a latent."""
 
@@ -71,9 +87,10 @@ class E4E(nn.Module):
 
     def __init__(self, config: E4EConfig) -> None:
         super().__init__()
-        self.config, self.encoder, self.decoder = config, Encoder(config), Generator(config.generator)
+        self.config, self.encoder = config, (MapEncoder if config.generator.painted else Encoder)(config)
+        self.decoder = Generator(config.generator)
         self.register_buffer("latent_avg", torch.zeros(config.generator.rows, config.generator.latent))
 
     def invert(self, faces: Tensor) -> Tensor:
-        """FFHQ-aligned faces of any size, in -1..1, to `[B, rows, latent]`."""
+        """Faces in its framing, of any size and in -1..1, to `[B, rows, latent]`."""
         return self.encoder(resized(faces, self.config.size)) + self.latent_avg

@@ -8,7 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .bounds import check_config, within
-from .equalised import EPSILON, SMALLEST, Activation, Blur, Enlarge, Linear, equalised
+from .equalised import EPSILON, SMALLEST, Activation, Blur, Conv, Enlarge, Linear, equalised
+
+CANVAS = 2 * SMALLEST
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class GeneratorConfig:
     widths: tuple[int, ...] = (512, 512, 512, 512, 512, 256, 128, 64, 32)  # at 4 px, 8 px and so on
     latent: int = 512
     mapping: int = 8  # layers from z to w
+    # Each row of W+ is also a channel of an 8 px map, which is added to that level. A small generator learns
+    # in minutes so, where styles alone would take days on a CPU.
+    painted: bool = False
 
     def __post_init__(self) -> None:
         checks = {
@@ -27,6 +32,7 @@ class GeneratorConfig:
             ),
             "latent": within([self.latent], 1, 1024),
             "mapping": within([self.mapping], 0, 16),
+            "painted": not self.painted or self.latent == CANVAS**2,
         }
         check_config(self, "A generator", checks)
 
@@ -99,6 +105,7 @@ class Generator(nn.Module):
         mapping = (Linear(latent, latent, rate=0.01, activated=True) for _ in range(config.mapping))
         self.style = nn.Sequential(PixelNorm(), *mapping)
         self.input = nn.ParameterDict({"input": torch.randn(1, first, SMALLEST, SMALLEST)})
+        self.paint = Conv(config.rows, config.widths[1], 3) if config.painted else None
         self.conv1, self.to_rgb1 = Styled(first, first, latent), ToRGB(first, latent, first=True)
         self.convs, self.to_rgbs, self.noises = nn.ModuleList(), nn.ModuleList(), nn.Module()
         for inputs, outputs in pairwise(config.widths):
@@ -115,6 +122,8 @@ class Generator(nn.Module):
         rgb = self.to_rgb1(h, w[:, 1])
         for row, layer in enumerate(self.convs, 1):
             h = layer(h, w[:, row], noises[row])
+            if row == 1 and self.paint:
+                h = h + 2 * self.paint(w.unflatten(2, (CANVAS, CANVAS)))
             if row % 2 == 0:
                 rgb = self.to_rgbs[row // 2 - 1](h, w[:, row + 1], rgb)
         return rgb

@@ -1,6 +1,8 @@
 """ControlFace's three mappers (section 3.2), which turn identity embeddings into a change of W+."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +10,7 @@ from torch import Tensor, nn
 
 from .blocks import zeroed
 from .bounds import check_config, within
+from .generator import GeneratorConfig
 
 KINDS = ("arcface", "depth", "albedo")
 STEP = 0.1  # of a mapper's output, so that training starts gently
@@ -47,6 +50,9 @@ class MappersConfig:
     surface: int = 256  # the length of depth's and of albedo's
     units: int = 10
     routing: str = "paper"
+    # With these, a mapper reads its rows side by side, as one vector. Small ones learn far sooner so.
+    rows: int = 0  # of W+
+    width: int = 0  # of a unit
 
     def __post_init__(self) -> None:
         checks = {
@@ -54,8 +60,14 @@ class MappersConfig:
             **{name: within([getattr(self, name)], 1, 1024) for name in ("latent", "arcface", "surface")},
             "units": within([self.units], 2, 32),
             "routing": self.routing in ROUTINGS,
+            "rows": not self.rows or within([self.rows], max(self.splits, default=0) + 1, 18),
+            "width": within([self.width], 1, 1024) if self.rows else not self.width,
         }
         check_config(self, "Mappers", checks)
+
+    def suits(self, generator: GeneratorConfig) -> bool:
+        enough = generator.rows == self.rows if self.rows else generator.rows > self.splits[1]
+        return enough and generator.latent == self.latent
 
 
 def _reader(embedding: int, latent: int) -> nn.Sequential:
@@ -67,12 +79,13 @@ def _reader(embedding: int, latent: int) -> nn.Sequential:
 class Unit(nn.Module):
     """Equation 5, after a linear layer. With no `kind` it reads no embedding."""
 
-    def __init__(self, config: MappersConfig, kind: str) -> None:
+    def __init__(self, config: MappersConfig, kind: str, inputs: int = 0) -> None:
         super().__init__()
-        self.kind, self.linear = kind, nn.Linear(config.latent, config.latent)
+        width = config.width or config.latent
+        self.kind, self.linear = kind, nn.Linear(inputs or width, width)
         if kind:
             length = config.arcface if kind == "arcface" else config.surface
-            self.gamma, self.beta = _reader(length, config.latent), _reader(length, config.latent)
+            self.gamma, self.beta = _reader(length, width), _reader(length, width)
 
     def forward(self, x: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
         x = F.layer_norm(self.linear(x), x.shape[1:])
@@ -83,23 +96,31 @@ class Unit(nn.Module):
 
 
 class Mapper(nn.Module):
-    def __init__(self, config: MappersConfig, halves: tuple[str, ...]) -> None:
+    def __init__(self, config: MappersConfig, halves: tuple[str, ...], rows: int) -> None:
         super().__init__()
-        self.units = nn.ModuleList(Unit(config, halves[2 * n // config.units]) for n in range(config.units))
+        self.length, kinds = (
+            config.latent * rows,
+            (halves[2 * n // config.units] for n in range(config.units)),
+        )
+        self.units = nn.ModuleList(
+            Unit(config, kind, 0 if n else self.length) for n, kind in enumerate(kinds)
+        )
         # Equation 5 ends in a leaky ReLU. This lets a change be negative, and start as none.
-        self.out = zeroed(nn.Linear(config.latent, config.latent))
+        self.out = zeroed(nn.Linear(config.width or config.latent, self.length))
 
     def forward(self, rows: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
+        x = rows.reshape(len(rows), -1, self.length)
         for unit in self.units:
-            rows = unit(rows, embeddings)
-        return STEP * self.out(rows)
+            x = unit(x, embeddings)
+        return STEP * self.out(x).reshape(rows.shape)
 
 
 class Mappers(nn.Module):
     def __init__(self, config: MappersConfig) -> None:
         super().__init__()
         self.config, self.kinds = config, kinds_of(config.routing)
-        self.levels = nn.ModuleList(Mapper(config, halves) for halves in ROUTINGS[config.routing])
+        counts = [b - a if config.rows else 1 for a, b in pairwise((0, *config.splits, config.rows))]
+        self.levels = nn.ModuleList(map(partial(Mapper, config), ROUTINGS[config.routing], counts))
 
     def forward(self, w: Tensor, *embeddings: Tensor) -> Tensor:
         """Equations 2 to 4: the change to `[B, rows, latent]`, given an embedding of each of its `kinds`."""

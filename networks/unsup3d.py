@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .bounds import check_config, within
 from .resnet import conv
-from .windows import window
+from .windows import Window, window, window_checks
 
 SMALLEST = 4  # the side of the map next to the embedding
 GROUP = 4  # channels that are normalised together
@@ -22,6 +22,9 @@ class Unsup3DConfig:
 
     widths: tuple[int, ...] = (64, 128, 256, 512)  # from half the picture's side down to 4 px
     embedding: int = 256
+    window: Window = TIGHT
+    framing: float = 1.0
+    lean: bool = False  # no light or view, and maps that are drawn at half the size and enlarged
 
     def __post_init__(self) -> None:
         checks = {
@@ -30,7 +33,7 @@ class Unsup3DConfig:
             and not any(width % GROUP for width in self.widths),
             "embedding": within([self.embedding], 1, 1024),
         }
-        check_config(self, "An Unsup3D", checks)
+        check_config(self, "An Unsup3D", checks | window_checks(self.window, self.framing))
 
     @property
     def size(self) -> int:
@@ -50,7 +53,7 @@ def _gather(inputs: int, outputs: int) -> list[nn.Module]:
     return [nn.Conv2d(inputs, outputs, SMALLEST, bias=False), nn.ReLU()]
 
 
-def _encoder(config: Unsup3DConfig) -> list[nn.Module]:
+def encoder(config: Unsup3DConfig) -> list[nn.Module]:
     *normalised, (before, last) = pairwise((3, *config.widths))
     layers: list[nn.Module] = []
     for inputs, outputs in normalised:
@@ -65,6 +68,8 @@ def _decoder(config: Unsup3DConfig, channels: int) -> list[nn.Module]:
     for inputs, outputs in pairwise(config.widths[::-1]):
         layers += _normalised(nn.ConvTranspose2d(inputs, outputs, 4, 2, 1, bias=False))
         layers += _normalised(conv(outputs, outputs, 3))
+    if config.lean:
+        return [*layers, conv(narrow, channels, 3), nn.Upsample(scale_factor=2, mode="bilinear")]
     full = [*_normalised(conv(narrow, narrow, 3)), *_normalised(conv(narrow, narrow, 5))]
     return [*layers, nn.Upsample(scale_factor=2), *full, conv(narrow, channels, 5)]
 
@@ -72,8 +77,8 @@ def _decoder(config: Unsup3DConfig, channels: int) -> list[nn.Module]:
 class Autoencoder(nn.Module):
     def __init__(self, config: Unsup3DConfig, channels: int) -> None:
         super().__init__()
-        encoder = _encoder(config)
-        self.network, self.waist = nn.Sequential(*encoder, *_decoder(config, channels)), len(encoder)
+        inward = encoder(config)
+        self.network, self.waist = nn.Sequential(*inward, *_decoder(config, channels)), len(inward)
 
     def embed(self, faces: Tensor) -> Tensor:
         """`[B, 3, S, S]` tight crops in -1..1 to `[B, embedding]`, none of it negative."""
@@ -105,7 +110,8 @@ class Unsup3D(nn.Module):
         super().__init__()
         self.config = config
         self.netD, self.netA = Autoencoder(config, 1), Autoencoder(config, 3)
-        self.netL, self.netV = Regressor(config, 4), Regressor(config, 6)
+        if not config.lean:
+            self.netL, self.netV = Regressor(config, 4), Regressor(config, 6)
 
     def depth(self, embeddings: Tensor) -> Tensor:
         """`[B, 1, S, S]` about 1, from `netD`'s."""
@@ -117,8 +123,9 @@ class Unsup3D(nn.Module):
         return self.netA.decode(embeddings).tanh()
 
     def embed(self, kind: str, faces: Tensor) -> Tensor:
-        """The "depth" or "albedo" embedding of whole aligned faces."""
-        return (self.netD if kind == "depth" else self.netA).embed(window(faces, TIGHT, self.config.size))
+        """The "depth" or "albedo" embedding of faces in its framing."""
+        crops = window(faces, self.config.window, self.config.size)
+        return (self.netD if kind == "depth" else self.netA).embed(crops)
 
     def draw(self, kind: str, embeddings: Tensor) -> Tensor:
         """Either map in -1..1, where 1 is near."""

@@ -10,11 +10,20 @@ from .finding import Estimate, FindFaces
 from .host import register_models_folder
 from .identities import AlbedoEmbed, ArcFaceEmbed, DepthEmbed, LoadIdentity, SaveIdentity
 from .latent import Decode, FitFusion, InvertToLatent, LatentFusion
-from .latent_loading import LoadDiscriminator, LoadE4E, LoadMappers, LoadParser, LoadRecogniser, LoadUnsup3D
+from .latent_loading import (
+    LoadDiscriminator,
+    LoadE4E,
+    LoadMappers,
+    LoadParser,
+    LoadRecogniser,
+    LoadRegressor,
+    LoadUnsup3D,
+)
+from .latent_training import TrainE4E, TrainMappers, TrainRecogniser, TrainRegressor, TrainUnsup3D
 from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
 from .quick import EditFace, SwapFace
 from .rendering import RenderSnapshots, WarpPhoto
-from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet, TrainMappers
+from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
 
 
 class Facewright(ComfyExtension):
@@ -30,8 +39,17 @@ class Facewright(ComfyExtension):
             *(FaceMask, PoissonBlend, CropFace, PasteFace),
             *(LoadBackbone, LoadControlNet, LoadAttributes, LoadEstimator),
             *(SemanticEncode, EditAttributes, MaskSchedule, DDIMInvert, MaskedDDIMSampler),
-            *(LoadE4E, LoadRecogniser, LoadUnsup3D, LoadMappers, LoadParser, LoadDiscriminator),
+            *(
+                LoadE4E,
+                LoadRecogniser,
+                LoadUnsup3D,
+                LoadMappers,
+                LoadParser,
+                LoadDiscriminator,
+                LoadRegressor,
+            ),
             *(ArcFaceEmbed, DepthEmbed, AlbedoEmbed, SaveIdentity, LoadIdentity),
             *(InvertToLatent, LatentFusion, FitFusion, Decode),
-            *(PreparePhotos, TrainBackbone, TrainControlNet, FitAttributes, Personalise, TrainMappers),
+            *(PreparePhotos, TrainBackbone, TrainControlNet, FitAttributes, Personalise),
+            *(TrainRecogniser, TrainE4E, TrainUnsup3D, TrainRegressor, TrainMappers),
         ]

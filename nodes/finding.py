@@ -10,7 +10,8 @@ from ..faces.deca import Estimator
 from ..faces.estimate import estimate, find_faces
 from ..faces.portrait import Detection
 from ..media.stills import stills
-from .host import ComfyHost, each, models
+from ..model_loaders.library import Detecting
+from .host import ComfyHost, each, finding, models
 from .sockets import FACES, estimator_input, faces_input, heads_output
 from .widgets import widgets
 
@@ -25,13 +26,17 @@ class FindFaces(io.ComfyNode):
             description="Finds faces, their landmarks and irises, and chooses which to work on. "
             "The first run downloads the face tracker into models/facewright.",
             search_aliases=["detect faces", "face landmarks"],
-            inputs=[io.Image.Input("image", tooltip="A picture or a batch."), *widgets(Selection)],
+            inputs=[
+                io.Image.Input("image", tooltip="A picture or a batch."),
+                *widgets(Selection),
+                *widgets(Detecting, optional=True),
+            ],
             outputs=[FACES.Output("faces", tooltip="For Estimate or Crop Face.")],
         )
 
     @classmethod
     def execute(cls, image: Tensor, **values: Any) -> io.NodeOutput:
-        chosen, pictures, loaded = Selection.pick(values), stills(image, "image"), models()
+        chosen, pictures, loaded = Selection.pick(values), stills(image, "image"), finding(values)()
         return io.NodeOutput(tuple(find_faces(s.tensor(), chosen, loaded, s.name) for s in each(pictures)))
 
 

@@ -1,6 +1,7 @@
 """ComfyUI as the host: its progress bar, its Cancel button, its memory management and its models folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..core.host import Host, Item, reported
 from ..faces.estimate import Models
 from ..media.pictures import to_pil
 from ..model_loaders.assets import load_models
-from ..model_loaders.library import Library
+from ..model_loaders.library import Detecting, Library
 from ..model_loaders.references import inner_parts
 from ..model_loaders.tracker import fetch_tracker
 
@@ -82,6 +83,11 @@ def file_name(name: str) -> str:
 def models() -> Models:
     fetch_tracker(folders(), ComfyHost())  # loading would fetch it too, but with no bar and no way to cancel
     return load_models(folders())
+
+
+def finding(values: Mapping[str, Any]) -> Callable[[], Models]:
+    """A loader of the models, with the detector that a node's widget names."""
+    return cache(library().detecting(models, Detecting.pick(values)))
 
 
 def library() -> Library:

@@ -2,12 +2,13 @@
 
 from comfy_api.latest import io
 
+from ..model_loaders.library import NONE, STARTER
 from .loading import Loader
-from .sockets import DISCRIMINATOR, E4E, MAPPERS, PARSER, RECOGNISER, UNSUP3D
+from .sockets import DISCRIMINATOR, E4E, MAPPERS, PARSER, RECOGNISER, REGRESSOR, UNSUP3D
 
 
 class LoadE4E(Loader):
-    KIND, NAMED = "e4e", ("e4e_ffhq",)
+    KIND, NAMED = "e4e", (STARTER, "e4e_ffhq")
 
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -16,17 +17,19 @@ class LoadE4E(Loader):
 
 
 class LoadRecogniser(Loader):
-    KIND, NAMED = "recogniser", ("arcface_irse50",)
+    KIND, NAMED = "recogniser", (STARTER, "arcface_irse50", "buffalo_l", "auraface")
 
     @classmethod
     def define_schema(cls) -> io.Schema:
-        about = "A face recogniser. The official one is for research, and a 175 MB download."
+        about = (
+            "A face recogniser. arcface_irse50 and buffalo_l are for research. The last two need insightface."
+        )
         output = RECOGNISER.Output("recogniser", tooltip="For ArcFace Embed and the fusion nodes.")
         return cls.schema("Recogniser", "ArcFace", about, output)
 
 
 class LoadUnsup3D(Loader):
-    KIND, NAMED = "unsup3d", ("unsup3d_celeba",)
+    KIND, NAMED = "unsup3d", (STARTER, "unsup3d_celeba")
 
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -36,12 +39,23 @@ class LoadUnsup3D(Loader):
 
 
 class LoadMappers(Loader):
-    KIND, NAMED = "mappers", ("none",)
+    KIND, NAMED = "mappers", (STARTER, NONE)
 
     @classmethod
     def define_schema(cls) -> io.Schema:
         about = "Trained W+ mappers. They fit only the e4e, ArcFace and Unsup3D that they were trained with."
         return cls.schema("Mappers", "Mappers", about, MAPPERS.Output("mappers", tooltip="For W+ Fusion."))
+
+
+class LoadRegressor(Loader):
+    KIND, NAMED = "regressor", (STARTER, NONE)
+
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        about = "Reads landmarks and light for Train Mappers, where there is no EMOCA or DECA."
+        return cls.schema(
+            "Regressor", "Head Regressor", about, REGRESSOR.Output("regressor", tooltip="For Train Mappers.")
+        )
 
 
 class LoadParser(Loader):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import folder_paths
 from comfy_api.latest import io
 
+from ..model_loaders import insight
 from ..model_loaders.formats import kind_of
 from ..model_loaders.hub import SCHEME
 from ..model_loaders.library import STARTER
@@ -41,7 +42,9 @@ class Loader(io.ComfyNode):
     def _lists(cls, name: str) -> bool:
         if name.endswith(".safetensors"):
             return kind_of(Path(folder_paths.get_full_path(FOLDER, name) or name)) == cls.KIND
-        return name.endswith(OFFICIAL) and cls.KIND not in ("control", "mappers", "identity")
+        if name.endswith(insight.SUFFIX):
+            return cls.KIND == "recogniser"
+        return name.endswith(OFFICIAL) and cls.KIND not in ("control", "mappers", "identity", "regressor")
 
     @classmethod
     def fingerprint_inputs(cls, file: str | None = None, **_: Any) -> float:

@@ -1,6 +1,5 @@
 """The whole chain in one node, for people who want no graph."""
 
-from functools import cache
 from typing import Any
 
 from comfy_api.latest import io
@@ -8,9 +7,10 @@ from torch import Tensor
 
 from ..editing.chain import GROUPS, Edit
 from ..faces.controls import Selection
+from ..model_loaders.library import Detecting
 from ..pipeline import edit_jobs, swap_jobs
 from ..swapping.identity import Identity
-from .host import models
+from .host import finding
 from .sockets import warped_batches, warped_outputs
 from .widgets import widgets, with_take
 
@@ -30,13 +30,14 @@ class EditFace(io.ComfyNode):
                     "like", optional=True, tooltip="A face to copy from, as the take switches say."
                 ),
                 *widgets(Selection, *GROUPS),
+                *widgets(Detecting, optional=True),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, image: Tensor, like: Tensor | None = None, **values: Any) -> io.NodeOutput:
-        jobs = edit_jobs(image, like, Edit.pick(with_take(values)), Selection.pick(values), cache(models))
+        jobs = edit_jobs(image, like, Edit.pick(with_take(values)), Selection.pick(values), finding(values))
         return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))
 
 
@@ -53,11 +54,12 @@ class SwapFace(io.ComfyNode):
                 io.Image.Input("source", tooltip="Whose face to use. Of several, the largest is taken."),
                 io.Image.Input("target", tooltip="The picture or batch that receives it."),
                 *widgets(Selection, Identity),
+                *widgets(Detecting, optional=True),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, **values: Any) -> io.NodeOutput:
-        jobs = swap_jobs(source, target, Identity.pick(values), Selection.pick(values), cache(models))
+        jobs = swap_jobs(source, target, Identity.pick(values), Selection.pick(values), finding(values))
         return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))

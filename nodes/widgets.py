@@ -9,12 +9,15 @@ from ..core.controls import Control, Controls
 from ..faces.controls import ASPECTS, Transfer
 
 
-def widgets(*groups: type[Controls]) -> list[io.Input]:
-    """Saved workflows hold widget values by position, so a new control goes after all of a node's others."""
+def widgets(*groups: type[Controls], optional: bool = False) -> list[io.Input]:
+    """Saved workflows hold widget values by position, so a new control goes after all of a node's others.
+
+    It is also `optional`, as workflows in the API's format lack it.
+    """
     inputs: list[io.Input] = []
     for group in groups:
         for name, control in group.declared().items():
-            inputs += _take_toggles() if name == "take" else [_widget(name, control)]
+            inputs += _take_toggles() if name == "take" else [_widget(name, control, optional)]
     return inputs
 
 
@@ -31,8 +34,9 @@ def _take_toggles() -> list[io.Input]:
     ]
 
 
-def _widget(name: str, control: Control) -> io.Input:
+def _widget(name: str, control: Control, optional: bool) -> io.Input:
     shared = {"default": control.default, "tooltip": control.help, "advanced": control.advanced or None}
+    shared["optional"] = optional
     if name == "seed":  # the frontend gives it a second widget, which would otherwise change it at each run
         shared["control_after_generate"] = io.ControlAfterGenerate.fixed
     if control.span:

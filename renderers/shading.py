@@ -4,6 +4,8 @@ A light is `[9, 3]`: coefficients of irradiance per colour, in camera axes (x ri
 on the unnormalised basis of `harmonics`. Even white light of strength 1 is 1 in the first row.
 """
 
+import cmath
+
 import torch
 from torch import Tensor
 
@@ -25,6 +27,15 @@ def shade(normals: Tensor, light: Tensor) -> Tensor:
 
 def even_light() -> Tensor:
     return torch.cat([torch.ones(1, 3), torch.zeros(8, 3)])
+
+
+def rolled(light: Tensor, angle: float) -> Tensor:
+    """Turned clockwise about the camera's axis."""
+    turned = light.clone()
+    for cosine, sine, order, scale in ((1, 2, 1, 1), (5, 6, 1, 1), (7, 4, 2, 2)):
+        pair = torch.complex(light[cosine], light[sine] / scale) * cmath.exp(1j * order * angle)
+        turned[cosine], turned[sine] = pair.real, scale * pair.imag
+    return turned
 
 
 def lamp(direction: Tensor, softness: float = 0.0) -> Tensor:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from facewright.cli import flag
-from facewright.cli_train import Opposing
+from facewright.cli_train import Judging
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
@@ -14,11 +14,11 @@ from facewright.editing.snapshots import Rendering
 from facewright.engines import Starting
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
 from facewright.faces.head import UNITS
-from facewright.model_loaders.library import Choosing, Estimating, Naming
+from facewright.model_loaders.library import Choosing, Detecting, Estimating, Naming
 from facewright.swapping.decoding import Decoding
 from facewright.swapping.fitting import Fitting
 from facewright.swapping.identity import Identity
-from facewright.training.mappers import Routing
+from facewright.training.mappers import Method, Routing
 from facewright.training.presets import Preparing, Training
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "controls.md"
@@ -31,6 +31,7 @@ LATENT = '`facewright.swap` and `facewright swap` with `engine="latent"`'
 TOGGLES = ", ".join(f"`take_{aspect}`" for aspect in ASPECTS)
 SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
+    "Detector": (Detecting, "On Find Faces, and in every form of edit and swap."),
     "Pose": (Pose, f"On Edit Pose, {EDIT}. Angles add to the photo's own."),
     "Expression": (Expression, f"On Edit Expression, {EDIT}."),
     "Light": (Light, f"On Edit Light, {EDIT}."),
@@ -52,8 +53,9 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Latent weights": (Naming, f"On {LATENT}, and `facewright train mappers`. In a graph, use the loaders."),
     "Estimator": (Estimating, "On `facewright.edit` and the `edit`, `train` and `evaluate` commands."),
     "Preparing": (Preparing, "On Prepare Photos and `facewright train`; Personalise has the first two."),
-    "Training": (Training, "On the training nodes and `facewright train`. Mappers have no masking."),
-    "Discriminator": (Opposing, "On `facewright train mappers`."),
+    "Training": (Training, "On the training nodes and `facewright train`. The latent engine has no masking."),
+    "Judges": (Judging, "On `facewright train mappers`."),
+    "Method": (Method, "On Train Mappers and `facewright train mappers`."),
     "Routing": (Routing, "On Train Mappers and `facewright train mappers`."),
 }
 OPENING = f"""# Controls

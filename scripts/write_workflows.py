@@ -271,6 +271,63 @@ def inpainting(graph: Graph) -> None:
     sample(graph, "inpainting", heads=head, inpaint=mask, **weights)
 
 
+def embedding(graph: Graph) -> Json:
+    """The fusion nodes' inputs for the starter's embedders."""
+    return {
+        "recogniser": graph.add("FacewrightLoadRecogniser"),
+        "unsup3d": graph.add("FacewrightLoadUnsup3D"),
+    }
+
+
+def identity(graph: Graph, photo: Output, networks: Json, *kinds: str) -> Output:
+    inputs: Json = {"heads": heads(graph, photo)}
+    for kind in kinds:
+        graph.column()
+        role, room = ("recogniser", 0) if kind == "ArcFace" else ("unsup3d", PICTURE)
+        own: Json = {role: networks[role]}
+        inputs["identity"] = graph.add(f"Facewright{kind}Embed", extra=room, **inputs, **own)
+    return inputs["identity"]
+
+
+def latent_graph(
+    graph: Graph, name: str, note: str, fitted: bool = False, **lenders: tuple[str, ...]
+) -> None:
+    """Each of `lenders` is a fusion node's input: a sample, and the embeddings to take of it."""
+    *photos, target = portraits(
+        graph, note, **{role: each[0] for role, each in lenders.items()}, target="woman"
+    )
+    with graph.group("Weights", BLUE):
+        e4e, networks = graph.add("FacewrightLoadE4E"), embedding(graph)
+        inputs = networks | ({} if fitted else {"mappers": graph.add("FacewrightLoadMappers")})
+    with graph.group("Target in W+", BLUE):
+        inputs["latent"] = graph.add("FacewrightInvertToLatent", heads=heads(graph, target), e4e=e4e)
+    for photo, (role, (_, *kinds)) in zip(photos, lenders.items(), strict=True):
+        with graph.group(f"Embed the {role.replace('_', ' ')}", BLUE, below=True):
+            inputs[role] = identity(graph, photo, networks, *kinds)
+    with graph.group("Fuse", BLUE):
+        fused = graph.add("FacewrightFitFusion" if fitted else "FacewrightLatentFusion", **inputs)
+        decoded = graph.add("FacewrightDecode", latent=fused)
+    result(graph, decoded, name)
+
+
+WHOLE = ("man", "ArcFace", "Depth", "Albedo")
+
+
+def latent_swap(graph: Graph) -> None:
+    note = "ControlFace, stage by stage. Choose the **mode** and the amounts on *W+ Fusion*."
+    latent_graph(graph, "latent", note, source=WHOLE)
+
+
+def two_sources(graph: Graph) -> None:
+    note = "The first face gives its structure, and the second its texture."
+    latent_graph(graph, "two-sources", note, source=WHOLE[:3], texture_source=("smile", "Albedo"))
+
+
+def fitted_swap(graph: Graph) -> None:
+    note = "*Fit Fusion* needs no mappers, so the loaders can be set to the official, non-commercial models."
+    latent_graph(graph, "fitted", note, fitted=True, source=WHOLE)
+
+
 WORKFLOWS: dict[str, Callable[[Graph], None]] = {
     "Quick edit": quick_edit,
     "Edit stage by stage": stage_by_stage,
@@ -282,6 +339,9 @@ WORKFLOWS: dict[str, Callable[[Graph], None]] = {
     "Edit attributes": attributes,
     "Mix two people": mixing,
     "Inpaint a face": inpainting,
+    "Latent swap": latent_swap,
+    "Swap from two people": two_sources,
+    "Fit a swap": fitted_swap,
 }
 
 

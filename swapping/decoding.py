@@ -17,7 +17,7 @@ from ..faces.head import rotation
 from ..faces.landmarks import MESH_POINTS, ffhq_frame
 from ..faces.lips import sealed
 from ..faces.portrait import Portrait, Subject
-from ..faces.recognition import ffhq_face
+from ..faces.recognition import face_for
 from ..faces.regions import whole_face
 from ..faces.tracker import Tracker, track
 from ..networks.e4e import E4E
@@ -72,8 +72,8 @@ def _blended(swapped: Tensor, base: Tensor, mask: Tensor) -> Tensor:
     return blend(swapped, base - beyond, mask).addcmul_(beyond, 1 - mask).clamp_(0, 1)
 
 
-def _frame(subject: Subject, size: int) -> Frame:
-    return ffhq_frame(subject.face.landmarks, size)
+def _frame(subject: Subject, e4e: Model[E4E], size: int) -> Frame:
+    return ffhq_frame(subject.face.landmarks, size, e4e.network.config.framing)
 
 
 def _carry(
@@ -83,12 +83,12 @@ def _carry(
     in_colour = colourful(skin_colour(base[:3], subject))  # a grey photo stays grey
     small = reference = output = luminance(output).lerp(output, in_colour)
     if detail:
-        again = drawn(e4e, e4e.answer(e4e.network.invert, ffhq_face(base, subject.face.landmarks)))
+        again = drawn(e4e, e4e.answer(e4e.network.invert, face_for(e4e, base, subject.face.landmarks)))
         again = luminance(again).lerp(again, in_colour)
         small, reference = resized(
             torch.stack([output, again]), min(e4e.network.config.size, output.shape[-1])
         )
-    frame = _frame(subject, small.shape[-1])
+    frame = _frame(subject, e4e, small.shape[-1])
     face = whole_face(subject.edited.landmarks(subject.head), frame)
     region = grow(face, 0.15 * subject.fitted.scale / frame.step) * inside(frame, 0.03)
     replaced = carry_(canvas.colour, frame, small, reference, region, detail)
@@ -114,24 +114,27 @@ def _following(
     elif texture:  # neck and ears follow, or the blend would pull the old colour back
         canvas = Canvas(portrait.picture)
         for subject, pair in zip(portrait.subjects, pairs, strict=True):
-            _recolour(canvas, subject, *pair)
+            _recolour(canvas, subject, latent.e4e, *pair)
         portrait = replace(portrait, picture=canvas.picture)
     if not structure:
         return portrait
-    subjects = (_reshaped(each, *pair, tracker) for each, pair in zip(portrait.subjects, pairs, strict=True))
+    subjects = (
+        _reshaped(each, latent.e4e, *pair, tracker)
+        for each, pair in zip(portrait.subjects, pairs, strict=True)
+    )
     return replace(portrait, subjects=tuple(subjects))
 
 
-def _recolour(canvas: Canvas, subject: Subject, plain: Tensor, output: Tensor) -> None:
-    cheeks = polygon(_frame(subject, output.shape[-1]), subject.face.landmarks[MIDFACE])
+def _recolour(canvas: Canvas, subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor) -> None:
+    cheeks = polygon(_frame(subject, e4e, output.shape[-1]), subject.face.landmarks[MIDFACE])
     before, after = (mean_within(picture, cheeks) + 0.01 for picture in (plain, output))
     own = skin_colour(canvas.colour, subject)
     recolour_skin(canvas, subject, own, own * after / before)
 
 
-def _reshaped(subject: Subject, plain: Tensor, output: Tensor, tracker: Tracker) -> Subject:
+def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tracker: Tracker) -> Subject:
     """By the difference between the two drawings, which cancels what the inversion got wrong."""
-    frame, head = _frame(subject, ALIGNED), subject.fitted
+    frame, head = _frame(subject, e4e, ALIGNED), subject.fitted
     before, after = (frame.to_picture(_landmarks(picture, tracker)) for picture in (plain, output))
     motion = (after - before) / head.scale @ rotation(head.angles)[:2]
     return replace(subject, edited=replace(head, residual=head.residual + sealed(motion)))

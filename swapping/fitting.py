@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from ..core.controls import Controls, count, number
 from ..core.errors import FacewrightError
 from ..core.host import Host
-from ..networks.generator import Generator
+from ..networks.e4e import E4E
 from ..networks.mappers import splits_of
 from ..networks.models import frozen_copy, learning
 from ..networks.unsup3d import TIGHT
-from ..networks.windows import ALIGNED, resized
+from ..networks.windows import ALIGNED, reframed, resized
 from .fusion import Latent, Wish, changed
 from .likeness import Embedders
 from .losses import Judges, total
@@ -36,12 +36,13 @@ class Fit(nn.Module):
     precisions = (torch.float32,)  # small gradients vanish in float16
     working_memory = 5 * 2**30  # bytes: an estimate for a backward pass at 1024 px
 
-    def __init__(self, generator: Generator, networks: Embedders) -> None:
+    def __init__(self, e4e: E4E, networks: Embedders) -> None:
         super().__init__()
-        self.generator, self.judges = frozen_copy(generator), Judges(networks)
+        self.generator, self.judges = frozen_copy(e4e.decoder), Judges(networks, e4e.config.framing)
 
     def draw(self, w: Tensor) -> Tensor:
-        return resized(self.generator(w[None]), ALIGNED)
+        face = self.generator(w[None])
+        return resized(face, min(face.shape[-1], ALIGNED))
 
     def change(
         self, w: Tensor, wanted: Mapping[str, Tensor], levels: Tensor, asked: Fitting, host: Host
@@ -52,12 +53,13 @@ class Fit(nn.Module):
         w, levels = w.to(device, copy=True), levels.to(device, copy=True)
         goals = {kind: vector[None].to(device, copy=True) for kind, vector in wanted.items()}
         steps, plain = w.new_zeros(levels.shape[1], w.shape[1], requires_grad=True), self.draw(w)
-        optimiser, around = torch.optim.Adam([steps]), _surroundings(device)
+        optimiser, around = torch.optim.Adam([steps]), _surroundings(plain, self.judges.framing)
+        jitter = JITTER * plain.shape[-1] // ALIGNED
         for done in range(asked.fit_steps):
             host.progress(done, asked.fit_steps)
             optimiser.param_groups[0]["lr"] = asked.fit_rate * min(4 * (1 - done / asked.fit_steps), 1)
             face = self.draw(w + levels @ steps)
-            shifted = face.roll(torch.randint(-JITTER, JITTER + 1, [2]).tolist(), (2, 3))
+            shifted = face.roll(torch.randint(-jitter, jitter + 1, [2]).tolist(), (2, 3))
             drift = (levels @ steps).square().mean() + F.l1_loss(around * face, around * plain)
             optimiser.zero_grad()
             (total(self.judges.terms(shifted, goals)) + asked.hold * drift).backward()
@@ -69,10 +71,10 @@ class Fit(nn.Module):
         return (levels @ steps).detach().cpu()
 
 
-def _surroundings(device: torch.device) -> Tensor:
-    (top, left, side), mask = TIGHT, torch.ones(ALIGNED, ALIGNED, device=device)
-    mask[top : top + side, left : left + side] = 0
-    return mask
+def _surroundings(face: Tensor, framing: float) -> Tensor:
+    (top, left, side), mask = TIGHT, face.new_ones(1, 1, ALIGNED, ALIGNED)
+    mask[..., top : top + side, left : left + side] = 0
+    return resized(reframed(mask, 1.0, framing), face.shape[-1])
 
 
 def _levels(rows: int, wish: Wish) -> Tensor:
@@ -96,7 +98,7 @@ class Fitter:
             if not levels.any():
                 return torch.zeros_like(w)
             with learning(0):
-                fit = self._fit(latent.e4e.network.decoder)
+                fit = self._fit(latent.e4e.network)
             with learning(0):  # anew, as only the first face's copying draws numbers
                 return fit.change(w, wanted, levels, self.asked, self.host)
 

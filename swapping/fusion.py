@@ -9,7 +9,7 @@ from torch import Tensor
 from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..faces.portrait import Portrait, Subject
-from ..faces.recognition import ffhq_face
+from ..faces.recognition import face_for
 from ..model_loaders.latent import Fuser
 from ..networks.e4e import E4E
 from ..networks.models import Model
@@ -56,7 +56,7 @@ def invert_faces(portrait: Portrait, e4e: Model[E4E], host: Host) -> Latent:
             "with Warp Photo and estimate that."
         )
     host.place(e4e.network)
-    faces = (ffhq_face(portrait.picture, subject.face.landmarks) for subject in portrait.subjects)
+    faces = (face_for(e4e, portrait.picture, subject.face.landmarks) for subject in portrait.subjects)
     own = torch.stack([e4e.answer(e4e.network.invert, face) for face in faces])
     return Latent(portrait, e4e, own, own)
 
@@ -108,7 +108,7 @@ def _check_partners(fuser: Fuser, given: Embedders) -> None:
             raise FacewrightError(f"The mappers '{name}' read depth or albedo. Give them their `unsup3d`.")
         own = given[role].network.config
         fits = (
-            own.generator.latent == config.latent and own.generator.rows > config.splits[1]
+            config.suits(own.generator)
             if role == "e4e"
             else own.embedding == (config.arcface if role == "arcface" else config.surface)
         )

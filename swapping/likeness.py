@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,10 @@ from ..core.host import Host
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import ffhq_face
 from ..model_loaders.formats import note, read_kind, save
-from ..networks.arcface import ArcFace
 from ..networks.mappers import KINDS
 from ..networks.models import Model
 from ..networks.unsup3d import Unsup3D
+from ..networks.windows import ALIGNED
 
 Embedders = Mapping[str, Model[Any]]  # by the kind of embedding
 NODES = {"arcface": "ArcFace Embed", "depth": "Depth Embed", "albedo": "Albedo Embed"}
@@ -50,12 +50,12 @@ class Likeness:
         return self.vectors[kind]
 
 
-def embedders(recogniser: Model[ArcFace], unsup3d: Model[Unsup3D] | None) -> Embedders:
+def embedders(recogniser: Model[Any], unsup3d: Model[Unsup3D] | None) -> Embedders:
     return {"arcface": recogniser, **(dict.fromkeys(KINDS[1:], unsup3d) if unsup3d else {})}
 
 
 def embeddings(network: Any, kind: str, faces: Tensor) -> Tensor:
-    """Of a batch of aligned faces."""
+    """Of a batch of faces in its framing."""
     return network.embed(faces) if kind == "arcface" else network.embed(kind, faces)
 
 
@@ -67,8 +67,11 @@ def settled(kind: str, vector: Tensor) -> Tensor:
 def embedded(picture: Tensor, subject: Subject, networks: Embedders, host: Host) -> dict[str, Tensor]:
     """One face's embedding of each kind."""
     host.place(*{model.network for model in networks.values()})
-    face = ffhq_face(picture, subject.face.landmarks)
-    return {k: model.answer(partial(embeddings, model.network, k), face) for k, model in networks.items()}
+    face = cache(partial(ffhq_face, picture, subject.face.landmarks, ALIGNED))
+    return {
+        kind: model.answer(partial(embeddings, model.network, kind), face(model.network.config.framing))
+        for kind, model in networks.items()
+    }
 
 
 def likeness_of(photos: Sequence[Portrait], networks: Embedders, host: Host) -> Likeness:

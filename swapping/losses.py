@@ -1,6 +1,7 @@
 """ControlFace's losses (section 3.3), on batches of aligned faces in -1..1."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from ..faces.parsing import PARTS_OF_BISENET
 from ..networks import bisenet
 from ..networks.mappers import KINDS
 from ..networks.models import frozen_copy
-from ..networks.windows import resized
+from ..networks.windows import reframed, resized
 from .likeness import Embedders, embeddings
 
 WEIGHTS = {
@@ -29,15 +30,23 @@ def total(terms: Mapping[str, Tensor]) -> Tensor:
 
 
 class Judges(nn.ModuleDict):
-    """Frozen float32 copies of the networks that embed, by kind, through which a gradient can pass."""
+    """Frozen float32 copies of the networks that embed, by kind, through which a gradient can pass.
 
-    def __init__(self, networks: Embedders) -> None:
+    `framing` is that of the faces that they will be given.
+    """
+
+    def __init__(self, networks: Embedders, framing: float = 1.0) -> None:
         copies = {model: frozen_copy(model.network) for model in set(networks.values())}
         super().__init__({kind: copies[networks[kind]] for kind in KINDS if kind in networks})
+        self.framing = framing
 
     def embed(self, structure: Tensor, texture: Tensor) -> dict[str, Tensor]:
         """From the faces that lend each."""
-        return {k: embeddings(net, k, texture if k == "albedo" else structure) for k, net in self.items()}
+        return {kind: self.embedding(kind, texture if kind == "albedo" else structure) for kind in self}
+
+    def embedding(self, kind: str, faces: Tensor) -> Tensor:
+        network: Any = self[kind]
+        return embeddings(network, kind, reframed(faces, self.framing, network.config.framing))
 
     def terms(self, faces: Tensor, wanted: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Equations 6 to 8."""

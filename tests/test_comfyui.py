@@ -12,15 +12,20 @@ from graphs import batch, close, core, grey, heads, load, node, prompt_for, show
 from PIL import Image
 
 import facewright
+from facewright.core.host import Host
 from facewright.editing.chain import GROUPS
 from facewright.editing.masks import Masking, face_mask
 from facewright.faces.controls import Selection
 from facewright.faces.estimate import estimate, find_faces
 from facewright.media.labels import DIGITAL_SOURCE_TYPE, PNG_XMP_KEY
-from facewright.media.pictures import read_picture, to_tensor
+from facewright.media.pictures import read_picture, to_pil, to_tensor
 from facewright.media.samples import SAMPLES
 from facewright.model_loaders.assets import load_models
+from facewright.model_loaders.library import Library
 from facewright.model_loaders.tracker import tracker_folders
+from facewright.swap_engines import LatentSwap
+from facewright.swapping.fusion import Wish
+from facewright.swapping.identity import Identity
 
 pytestmark = pytest.mark.comfyui
 
@@ -33,6 +38,7 @@ NODES = {
         "SemanticEncode EditAttributes MaskSchedule DDIMInvert MaskedDDIMSampler",
         "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise TrainMappers",
         "LoadE4E LoadRecogniser LoadUnsup3D LoadMappers LoadParser LoadDiscriminator",
+        "LoadRegressor TrainRecogniser TrainE4E TrainUnsup3D TrainRegressor",
         "ArcFaceEmbed DepthEmbed AlbedoEmbed SaveIdentity LoadIdentity",
         "InvertToLatent LatentFusion FitFusion Decode",
     )
@@ -55,13 +61,25 @@ WORKFLOWS = {
     "Edit attributes": lambda: [facewright.edit(MAN, engine="diffusion", yaw=-8, attributes="age=0.3")],
     "Mix two people": lambda: [facewright.edit(WOMAN, engine="diffusion", appearance=MAN)],
     "Inpaint a face": lambda: [facewright.edit(WOMAN, engine="diffusion", inpaint=nose(WOMAN))],
+    "Latent swap": lambda: [facewright.swap(MAN, WOMAN, engine="latent")],
+    "Swap from two people": lambda: [from_two(MAN, SMILE, WOMAN)],
+    "Fit a swap": lambda: [facewright.swap(MAN, WOMAN, engine="latent", mappers="none")],
 }
 
 
-def nose(path):
+def portrait_of(path):
     models = load_models(tracker_folders())
-    portrait = estimate(find_faces(to_tensor(read_picture(path)), Selection(), models), models)
-    return face_mask(portrait, Masking("nose"))
+    return estimate(find_faces(to_tensor(read_picture(path)), Selection(), models), models)
+
+
+def nose(path):
+    return face_mask(portrait_of(path), Masking("nose"))
+
+
+def from_two(structure, texture, target):
+    engine = LatentSwap({}, lambda: load_models(tracker_folders()), Library(tracker_folders(), Host()))
+    wish = Wish(*(engine.likeness(portrait_of(path)) for path in (structure, texture)), Identity())
+    return to_pil(engine.grant(wish, portrait_of(target)).picture)
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,7 @@ def test_fit_fusion_is_the_function(server, files):
 def test_trained_mappers_and_a_saved_identity_are_listed_and_work(server):
     trained = node("TrainMappers", e4e=E4E, name="mine", steps=2, batch=2, **NETWORKS)
     server.run(prompt_for(server, trained, node("SaveIdentity", identity=HIM, name="him"))[0])
-    (_, mappers), (_, identity) = listed(server, "LoadMappers"), listed(server, "LoadIdentity")
+    (*_, mappers), (_, identity) = listed(server, "LoadMappers"), listed(server, "LoadIdentity")
     assert (mappers, Path(identity).parts) == ("mine.safetensors", ("identities", "him.safetensors"))
 
     def swapped(mappers, source):
@@ -71,6 +71,22 @@ def test_trained_mappers_and_a_saved_identity_are_listed_and_work(server):
     stored = swapped(node("LoadMappers", file=mappers), node("LoadIdentity", file=identity))
     loaded, each = show(server, stored, swapped(trained, embedded(heads(batch(MAN, WOMAN)), average=False)))
     assert len(each) == 2 and close(loaded[0], each[0])
+
+
+def test_the_small_networks_train_in_one_graph(server):
+    short = {"steps": 2, "batch": 2}
+    recogniser, unsup3d, regressor = (
+        node(f"Train{name}", **short) for name in ("Recogniser", "Unsup3D", "Regressor")
+    )
+    e4e, networks = (
+        node("TrainE4E", recogniser=recogniser, **short),
+        {"recogniser": recogniser, "unsup3d": unsup3d},
+    )
+    mappers = node("TrainMappers", e4e=e4e, regressor=regressor, name="small", **networks, **short)
+    server.run(prompt_for(server, mappers)[0])
+    for name in ("Recogniser", "Unsup3D", "Regressor", "E4E"):
+        assert f"my-{name.lower()}.safetensors" in listed(server, f"Load{name}")
+    assert "small.safetensors" in listed(server, "LoadMappers")
 
 
 @pytest.mark.parametrize(
@@ -84,7 +100,11 @@ def test_trained_mappers_and_a_saved_identity_are_listed_and_work(server):
                 images=node(
                     "Decode",
                     latent=node(
-                        "LatentFusion", mappers=node("LoadMappers"), latent=TARGET, source=HIM, **NETWORKS
+                        "LatentFusion",
+                        mappers=node("LoadMappers", file="none"),
+                        latent=TARGET,
+                        source=HIM,
+                        **NETWORKS,
                     ),
                 ),
             ),

@@ -224,7 +224,7 @@ def test_fit_fusion_lowers_the_losses_and_moves_only_the_levels_asked_for(latent
 class Perfect(torch.nn.Linear):
     """An e4e whose W+ is the face itself, at 128 px."""
 
-    config = SimpleNamespace(size=64)
+    config = SimpleNamespace(size=64, framing=1.0)
 
     def invert(self, faces):
         return resized(faces, 128)
@@ -291,7 +291,7 @@ def test_the_command_is_the_function(files, tmp_path, tracker_files):
 @pytest.mark.parametrize(
     ("controls", "words"),
     [
-        ({"e4e": ""}, "no weights of its own"),
+        ({"recogniser": "auto"}, "Name a `recogniser` to go with"),
         ({"engine": "photo"}, "`e4e` belongs to the latent engine"),
         ({"detial": 0}, "Did you mean 'detail'"),
         ({"mappers": "some.safetensors", "hold": 2}, "`hold` does nothing with `mappers`"),

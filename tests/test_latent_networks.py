@@ -7,7 +7,7 @@ from cases import case
 from facewright import FacewrightError
 from facewright.model_loaders import latent
 from facewright.model_loaders.catalogue import CATALOGUE
-from facewright.networks.arcface import ArcFace, ArcFaceConfig, inner_face
+from facewright.networks.arcface import ArcFace, ArcFaceConfig
 from facewright.networks.bisenet import BiSeNet, BiSeNetConfig
 from facewright.networks.discriminator import Discriminator, DiscriminatorConfig, deviation
 from facewright.networks.e4e import E4E, E4EConfig
@@ -43,7 +43,7 @@ def check(network, faces, outputs, shapes):
 
 def test_a_toy_arcface_learns(faces):
     network = ArcFace(ArcFaceConfig(TRUNK, size=48, embedding=12)).eval()  # training cancels the linear bias
-    check(network, faces, [network(inner_face(faces, 48))], [(12,)])
+    check(network, faces, [network(network.inner(faces))], [(12,)])
 
 
 def test_a_toy_e4e_learns(faces):

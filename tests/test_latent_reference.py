@@ -13,9 +13,10 @@ from facewright.core.host import Host
 from facewright.model_loaders.catalogue import CATALOGUE
 from facewright.model_loaders.latent import load_bisenet, load_discriminator, load_e4e, load_unsup3d
 from facewright.model_loaders.library import Library
-from facewright.networks.arcface import inner_face
+from facewright.networks.arcface import ArcFaceConfig
 from facewright.networks.discriminator import deviation
 from facewright.networks.unsup3d import bordered
+from facewright.networks.windows import window
 
 pytestmark = pytest.mark.reference
 
@@ -73,7 +74,7 @@ def test_arcface_irse50_matches_the_authors(official, tmp_path):
     official("arcface_irse50", recorded.state_dict())
     network = Library((tmp_path,), Host(), confined=True).recogniser("arcface_irse50").network
     seen = watch(network, body="body.23", unnormalised="output_layer")
-    crops = inner_face(faces(recorded, 256), 112)
+    crops = window(faces(recorded, 256), ArcFaceConfig.window, ArcFaceConfig.size)
     outputs = {"crop": crops[..., ::3, ::3], "embedding": network(crops)}
     check(outputs | seen | {"body": seen["body"][:, ::4]}, recorded.expected)
 

@@ -6,8 +6,9 @@ import torch
 from facewright import FacewrightError
 from facewright.faces.landmarks import EYES, ring
 from facewright.faces.recognition import Recogniser
-from facewright.networks.arcface import ArcFace, ArcFaceConfig, inner_face
+from facewright.networks.arcface import ArcFace, ArcFaceConfig
 from facewright.networks.irse import TrunkConfig
+from facewright.networks.windows import resized
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def face():
 
 def test_it_reads_the_inner_face_wherever_that_is(recogniser, face):
     picture, landmarks = face
-    expected = recogniser.network(inner_face(2 * picture[None] - 1, 32))[0]
+    expected = recogniser.network(resized(2 * picture[None, :, 35:223, 32:220] - 1, 32))[0]
     x, y, z = landmarks.unbind(1)
     turned, moved = picture.rot90(1, (1, 2)), torch.stack([2 * y + 40, 2 * (256 - x), z], 1)
     larger = torch.ones(4, 512, 600)

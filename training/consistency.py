@@ -1,4 +1,5 @@
-"""ControlFace's equations 10 and 11. It reads faces with the Basel model; here DECA or EMOCA does."""
+"""ControlFace's equations 10 and 11. It reads faces with the Basel model; here DECA, EMOCA or our regressor
+does. The swap should have one face's shape, another's albedo, and all else of the target."""
 
 from copy import deepcopy
 from dataclasses import fields, replace
@@ -10,7 +11,10 @@ from torch import Tensor, nn
 
 from ..faces.deca import CROP, Codes, Estimator
 from ..networks.deca import Deca
+from ..networks.models import frozen_copy
+from ..networks.regressor import HeadRegressor, landmarks, named
 from ..networks.windows import window
+from ..renderers.shading import harmonics
 
 DECA_WINDOW = (62, 33, 190)  # about where DECA's crop lies in an aligned face
 CHEEKS = (132, 88, 32)  # one of them; the other is its mirror image
@@ -22,7 +26,27 @@ def _cloned(tensors: Any) -> Any:
     return tensors and replace(tensors, **{f.name: getattr(tensors, f.name).clone() for f in fields(tensors)})
 
 
+class Regressed(nn.Module):
+    def __init__(self, regressor: HeadRegressor) -> None:
+        super().__init__()
+        self.network, self.framing = frozen_copy(regressor), regressor.config.framing
+
+    def forward(self, *faces: Tensor) -> dict[str, Tensor]:
+        """As `Consistency`'s."""
+        got, own, shaped, coloured = (named(self.network(each).float()) for each in faces)
+        basis = harmonics(NORMALS * torch.tensor([[1], [1], [-1]])).to(got["light"])
+        colour, wanted = (
+            skin["albedo"] * (lit["light"].mT @ basis) for skin, lit in ((got, got), (coloured, own))
+        )
+        return {
+            "landmarks": CROP * F.l1_loss(landmarks(got, got), landmarks(own, shaped)),
+            "colour": F.l1_loss(colour, wanted),
+        }
+
+
 class Consistency(nn.Module):
+    framing = 1.0
+
     def __init__(self, estimator: Estimator) -> None:
         super().__init__()
         own = estimator.network  # its parts alone, as its host may have hung things on it
@@ -34,15 +58,14 @@ class Consistency(nn.Module):
     def forward(
         self, swapped: Tensor, target: Tensor, structure: Tensor, texture: Tensor
     ) -> dict[str, Tensor]:
-        """The swap should have one face's shape, another's albedo, and all else of the target."""
         rows = list(zip(*map(self._read, (swapped, target, structure, texture)), strict=True))
-        landmarks, colours = [], []
+        marks, colours = [], []
         with torch.autocast("cpu", enabled=False):
             for (got, albedo), (own, _), (shaped, _), (_, wanted) in rows:
                 fused = replace(own, shape=shaped.shape)
-                landmarks.append(F.l1_loss(self._landmarks(got), self._landmarks(fused)))
+                marks.append(F.l1_loss(self._landmarks(got), self._landmarks(fused)))
                 colours.append(F.l1_loss(albedo * got.shade(NORMALS), wanted * own.shade(NORMALS)))
-        terms = {"landmarks": landmarks, "colour": colours}
+        terms = {"landmarks": marks, "colour": colours}
         return {name: torch.stack(each).mean().to(swapped.device) for name, each in terms.items()}
 
     def _read(self, faces: Tensor) -> list[tuple[Codes, Tensor]]:

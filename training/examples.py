@@ -1,7 +1,7 @@
 """Prepare: a folder of photos as a cache of aligned pictures and snapshots, one file to a photo."""
 
 import shutil
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -67,7 +67,7 @@ class Workshop:
 
 @dataclass(frozen=True)
 class Examples:
-    """Each file holds bytes of shape `[people, views, 9, S, S]`: picture, normals and shading."""
+    """`prepare` fills each file with `[people, views, 9, S, S]` bytes: picture, normals and shading."""
 
     files: tuple[Path, ...]
     held_out: tuple[Path, ...]
@@ -85,6 +85,18 @@ class Examples:
         used, held, skipped = map(len, (self.files, self.held_out, self.skipped))
         counts = f"{used} photos to train on, {held} held out, {skipped} skipped."
         return "\n".join([counts, *self.skipped])
+
+
+@dataclass(frozen=True)
+class Cache:
+    """`draw` takes a photo's key, all the photos and the keys of those that may lend to it. It gives the
+    file's tensors, and the keys of those that did."""
+
+    name: str
+    square: DiffAEConfig | Square
+    views: int
+    draw: Callable[[str, Mapping[str, Path], Sequence[str]], tuple[dict[str, Tensor], list[str]]]
+    apart: bool = False  # held-out photos borrow from each other, not from those that are trained on
 
 
 def read_views(file: Path) -> Tensor:
@@ -110,36 +122,57 @@ def prepare(
     shape: Tensor | None = None,
 ) -> Examples:
     """A `shape` stands in for each face's own in the snapshots. What is cached already is not made again."""
-    photos, skipped = by_content(photos_in(folder, shop.folder), shop.host)
-    held = {key for key in photos if len(photos) >= 2 * HELD_OUT and int(key, 16) % HELD_OUT == 0}
-    donors, views = dict.fromkeys(key for key in photos if key not in held), multiplying.views
     settings = (config.size, config.framing, astuple(multiplying), shop.estimator and shop.estimator.name)
-    cache = shop.folder / "prepared" / digest(NOTES, *settings, shape is None or shape.tolist())
-    files, pool = {key: cache / f"{key}.safetensors" for key in photos}, list(donors)
-    wanted = [key for key in photos if not _cached(files[key], donors)]
-    _check_room(cache, len(wanted) * views * 9 * config.size**2)
-    for key in reported(_from_own_share(wanted), shop.host):
-        if _cached(files[key], donors):
-            continue
+
+    def draw(
+        key: str, photos: Mapping[str, Path], pool: Sequence[str]
+    ) -> tuple[dict[str, Tensor], list[str]]:
         chance = Random(key)
         others = [chance.choice(pool or [key]) for _ in range(multiplying.crosses)]
+        rows = _people(
+            shop.read(photos[key]), [photos[k] for k in others], multiplying.variants, shop, chance
+        )
+        views = torch.stack([torch.stack([_view(each, config, shape) for each in row]) for row in rows])
+        return {"views": views}, others
+
+    name = digest(NOTES, *settings, shape is None or shape.tolist())
+    return cached(folder, Cache(name, config, multiplying.views, draw), shop)
+
+
+def cached(folder: Path, cache: Cache, shop: Workshop) -> Examples:
+    photos, skipped = by_content(photos_in(folder, shop.folder), shop.host)
+    held = {key for key in photos if len(photos) >= 2 * HELD_OUT and int(key, 16) % HELD_OUT == 0}
+    sides = [dict.fromkeys(key for key in photos if (key in held) == side) for side in (False, True)]
+    donors = {key: sides[cache.apart and key in held] for key in photos}
+    few = f"-{len(photos)}" * (cache.apart and len(photos) < 8 * HELD_OUT)  # they may lend to themselves
+    home, pools = shop.folder / "prepared" / (cache.name + few), list(map(list, sides))
+    files = {key: home / f"{key}.safetensors" for key in photos}
+    wanted = [key for key in photos if not _cached(files[key], donors[key])]
+    _check_room(home, len(wanted) * cache.views * 9 * cache.square.size**2)
+    for key in reported(_from_own_share(wanted), shop.host):
+        if _cached(files[key], donors[key]):
+            continue
         try:
-            rows = _people(
-                shop.read(photos[key]), [photos[k] for k in others], multiplying.variants, shop, chance
-            )
-            drawn = torch.stack([torch.stack([_view(each, config, shape) for each in row]) for row in rows])
+            tensors, others = cache.draw(key, photos, pools[cache.apart and key in held])
         except FacewrightError as error:
             skipped.append(str(error))
             del files[key]
             continue
         with replacing(files[key]) as partial:
-            save_file({"views": drawn}, partial, {**NOTES, "donors": " ".join(others)})
-    kept, out = ([file for key, file in files.items() if (key in held) == side] for side in (False, True))
+            save_file(tensors, partial, {**NOTES, "donors": " ".join(others)})
+    kept, out = (tuple(files[key] for key in side if key in files) for side in sides)
     if not kept:
         raise FacewrightError(
             " ".join([f"'{folder}' has no photo with a usable face. Add some.", *skipped[:3]])
         )
-    return Examples((*kept,), (*out,), views, config.size, config.framing, shop.head, (*sorted(skipped),))
+    size, framing = cache.square.size, cache.square.framing
+    return Examples(kept, out, cache.views, size, framing, shop.head, (*sorted(skipped),))
+
+
+def several(examples: Examples, folder: Path) -> Examples:
+    if len(examples.files) < 2:
+        raise FacewrightError(f"'{folder}' has one usable photo, and swaps need pairs. Add many more.")
+    return examples
 
 
 def _cached(file: Path, donors: Container[str]) -> bool:
@@ -186,4 +219,9 @@ def _view(portrait: Portrait, config: DiffAEConfig | Square, shape: Tensor | Non
     if shape is not None:
         subject = replace(subject, edited=replace(subject.edited, shape=shape))
     layers = torch.cat([aligned(warp_photo(portrait).picture, frame), aligned_snapshots(subject, frame)])
+    return as_bytes(layers)
+
+
+def as_bytes(layers: Tensor) -> Tensor:
+    """From -1..1."""
     return ((layers + 1) * 127.5).round().clamp(0, 255).byte()

@@ -107,11 +107,21 @@ def _keep(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> Non
             left.unlink()
 
 
+@torch.no_grad()
+def redraw(task: Task, folder: Path) -> None:
+    """The samples, for an objective that has changed since `train`."""
+    task.objective.eval()
+    if processes().is_main_process:
+        with suppress(FacewrightError):
+            write_picture(to_pil(task.samples()), folder / "samples.png")
+
+
 def _paced(task: Task, weights: Mapping[str, Any]) -> dict[float, list[nn.Parameter]]:
     """Each group has its own optimiser, and its gradient is clipped alone."""
     groups: dict[float, list[nn.Parameter]] = {}
     for key, weight in weights.items():
-        groups.setdefault(task.paces.get(key.split(".")[0], 1.0), []).append(weight)
+        pace = next((pace for part, pace in task.paces.items() if key.startswith(f"{part}.")), 1.0)
+        groups.setdefault(pace, []).append(weight)
     return groups
 
 
@@ -133,9 +143,14 @@ def _fresh_state(task: Task, plan: Plan, device: torch.device) -> State:
     )
 
 
-def _loss(objective: nn.Module, examples: Sequence[Example], plan: Plan) -> Tensor:
+def batched(objective: nn.Module, examples: Sequence[Example]) -> Example:
+    """On the objective's device."""
     device = next(objective.parameters()).device
-    batch = {name: value.to(device) for name, value in default_collate(list(examples)).items()}
+    return {name: value.to(device) for name, value in default_collate(list(examples)).items()}
+
+
+def _loss(objective: nn.Module, examples: Sequence[Example], plan: Plan) -> Tensor:
+    batch, device = batched(objective, examples), next(objective.parameters()).device
     if plan.precision == "float32":
         return objective(batch)
     with torch.autocast(device.type, PRECISIONS[plan.precision]):

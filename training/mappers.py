@@ -1,8 +1,10 @@
-"""Training ControlFace's mappers, as its section 4.1 has it."""
+"""Training ControlFace's mappers: as its section 4.1 has it, or from the photo engine's swaps."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..core.controls import Controls, choice
 from ..core.errors import FacewrightError
@@ -15,18 +17,25 @@ from ..networks.discriminator import Discriminator
 from ..networks.e4e import E4E
 from ..networks.mappers import ROUTINGS, Mappers, MappersConfig, kinds_of, splits_of
 from ..networks.models import Model, copy_of, fingerprint, frozen_copy, learning
+from ..networks.regressor import HeadRegressor
 from ..swapping.likeness import Embedders
 from ..swapping.losses import Judges
-from .consistency import Consistency
-from .examples import Examples, Multiplying, Workshop, prepare
-from .loop import Plan, Task, train
+from .consistency import Consistency, Regressed
+from .examples import Examples, Multiplying, Workshop, prepare, several
+from .imitating import Encodings, Imitating, pictured
+from .loop import Example, Plan, train
 from .presets import Running
-from .results import Run
+from .processes import processes
+from .results import STATE, Run
 from .swapping import Swapping, pair
+from .swaps import prepare_swaps
+from .tasks import task_of
 
 PAPER = Plan(batch=16, rate=5e-4, steps=400_000, chunk=4)
+WARM_UP = Plan(batch=128, rate=2e-3, steps=6000, warm_up=100, cool_down=0.7, chunk=128)
+STARTER = Plan(batch=16, rate=2e-4, steps=3000, ema=0.995, warm_up=30, cool_down=0.7)
+WIDTH = 128  # of the starter's units
 DISCRIMINATOR_PACE = 0.1  # 5e-5
-HELD_EXAMPLES, SHOWN = 64, 6
 
 
 @dataclass(frozen=True)
@@ -38,15 +47,29 @@ class Routing(Controls):
     )
 
 
+@dataclass(frozen=True)
+class Method(Controls):
+    preset: str = choice(
+        ("auto", "starter", "paper"),
+        "paper is ControlFace's section 4.1, for GPUs. starter learns from the photo engine's swaps, on a "
+        "CPU. auto is starter for an e4e of the starter's design, and else paper.",
+    )
+
+    def imitates(self, e4e: Model[E4E]) -> bool:
+        return self.preset == "starter" or (self.preset == "auto" and e4e.network.config.generator.painted)
+
+
 @dataclass(frozen=True, eq=False)
 class Teachers:
-    """The networks that mappers learn from. Each of the last three adds its losses."""
+    """The networks that mappers learn from. Each optional one adds its losses."""
 
     e4e: Model[E4E]
     embedders: Embedders
     estimator: Estimator | None = None
     parser: Model[BiSeNet] | None = None
     discriminator: Model[Discriminator] | None = None
+    regressor: Model[HeadRegressor] | None = None  # stands in for the estimator
+    imitating: bool = False  # the photo engine teaches too
 
     def config(self, routing: str) -> MappersConfig:
         if not set(kinds_of(routing)) <= self.embedders.keys():
@@ -61,16 +84,19 @@ class Teachers:
             lengths["arcface"],
             lengths.get("depth", 1),
             routing=routing,
+            rows=generator.rows * self.imitating,
+            width=WIDTH * self.imitating,
         )
 
     def objective(self, config: MappersConfig) -> Swapping:
         """Table 3 drops a map's loss along with its embedding, but keeps ArcFace's."""
         judged = {kind: self.embedders[kind] for kind in ("arcface", *kinds_of(config.routing))}
+        regressed = Regressed(self.regressor.network) if self.regressor else None
         return Swapping(
             Mappers(config),
             frozen_copy(self.e4e.network),
-            Judges(judged),
-            Consistency(self.estimator) if self.estimator else None,
+            Judges(judged, self.e4e.network.config.framing),
+            Consistency(self.estimator) if self.estimator else regressed,
             frozen_copy(self.parser.network) if self.parser else None,
             copy_of(self.discriminator.network) if self.discriminator else None,
         )
@@ -86,38 +112,50 @@ class Teachers:
 
 
 def mapper_examples(folder: Path, teachers: Teachers, shop: Workshop) -> Examples:
-    examples = prepare(folder, Square(teachers.e4e.network.config.size), Multiplying(0, 0), shop)
-    if len(examples.files) < 2:
-        raise FacewrightError(
-            f"'{folder}' has one usable photo, and mappers learn from pairs. Add many more."
-        )
-    return examples
+    config = teachers.e4e.network.config
+    square = Square(config.size, config.framing)
+    if teachers.imitating:
+        return prepare_swaps(folder, square, shop)
+    return several(prepare(folder, square, Multiplying(0, 0), shop), folder)
+
+
+def _warm_up(
+    objective: Swapping, examples: Examples, plan: Plan, terms: Mapping[str, Any], folder: Path, host: Host
+) -> None:
+    encodings = Encodings(objective.to(processes().device).eval().e4e, objective.judges)
+    imitating = Imitating(objective.mappers, objective.e4e)
+    train(task_of(imitating, encodings.example, examples, plan, terms), plan, folder, host)
 
 
 def train_mappers(
     examples: Examples, teachers: Teachers, config: MappersConfig, asked: Running, run: Run, host: Host
 ) -> Fuser:
-    plan, prints = asked.adjusted(PAPER), teachers.fingerprints()
-    held = examples.held_out if len(examples.held_out) > 1 else ()
-    fixed = partial(pair, held or examples.files, examples.views, 0)
+    plan, prints = asked.adjusted(STARTER if teachers.imitating else PAPER), teachers.fingerprints()
+    if len(examples.held_out) < 2:
+        examples = replace(examples, held_out=())
     estimator = teachers.estimator and teachers.estimator.name
+    terms: dict[str, Any] = {
+        "stage": "mappers",
+        "photos": examples.key,
+        "network": asdict(config),
+        "estimator": estimator,
+        **prints,
+    }
+
+    def paired(files: Sequence[Path], seed: int, number: int) -> Example:
+        return pair(files, examples.views, seed, number)
+
     with learning(plan.seed):
         objective = teachers.objective(config)
-        task = Task(
-            objective,
-            partial(pair, examples.files, examples.views, plan.seed),
-            list(map(fixed, range(min(len(held), HELD_EXAMPLES)))),
-            partial(objective.samples, list(map(fixed, range(SHOWN)))),
-            {
-                "stage": "mappers",
-                "photos": examples.key,
-                "network": asdict(config),
-                "estimator": estimator,
-                **prints,
-            },
-            {"discriminator": DISCRIMINATOR_PACE} if teachers.discriminator else {},
-        )
-        train(task, plan, run.folder, host)
+        if teachers.imitating:
+            steps = WARM_UP.steps * min(plan.steps, STARTER.steps) // STARTER.steps  # less for a short run
+            first = replace(WARM_UP, seed=plan.seed, steps=steps)
+            if not (run.folder / STATE).exists():
+                _warm_up(objective, examples, first, terms, run.folder / "warm-up", host)
+            terms |= {"length of warm-up": steps}
+        paces = {"discriminator": DISCRIMINATOR_PACE} if teachers.discriminator else {}
+        example = pictured if teachers.imitating else paired
+        train(task_of(objective, example, examples, plan, terms, paces), plan, run.folder, host)
     network = objective.mappers.cpu().requires_grad_(False)
     partners = {role: prints[role] for role in ("e4e", *network.kinds)}
     fuser = Fuser(Model(run.output.name, network, fingerprint(network)), partners)

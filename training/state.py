@@ -84,6 +84,9 @@ class State:
             raise FacewrightError(f"'{path}' is not training state that this version reads. {remedy}")
         notes = json.loads(metadata["notes"])
         for name, value in json.loads(json.dumps(self.terms)).items():
-            if notes["terms"].get(name) != value:
+            held = notes["terms"].get(name)
+            if isinstance(held, dict):  # a config may have gained fields since
+                held = value | held
+            if held != value:
                 raise FacewrightError(f"'{path}' is of a run that differs in its {name}. {remedy}")
         return notes

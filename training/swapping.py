@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from einops import rearrange
 from torch import Generator, Tensor, nn
 from torch.func import functional_call
 
@@ -12,12 +11,15 @@ from ..networks.bisenet import BiSeNet
 from ..networks.discriminator import Discriminator
 from ..networks.e4e import E4E
 from ..networks.mappers import Mappers
-from ..networks.windows import resized
+from ..networks.windows import reframed, resized
 from ..swapping import losses
-from .consistency import Consistency
+from .autoencoding import emphasis, pixel_gap
+from .consistency import Consistency, Regressed
 from .examples import nth_view, read_views
 from .loop import Example
+from .tasks import sheet
 
+IMITATION = 4  # the weight of a known answer, which only the starter preset has
 TAKEN = 0.7  # how often each of structure and texture is the source's: 0.49, 0.21, 0.21 and 0.09
 
 
@@ -40,7 +42,7 @@ class Swapping(nn.Module):
         mappers: Mappers,
         e4e: E4E,
         judges: losses.Judges,
-        consistency: Consistency | None,
+        consistency: Consistency | Regressed | None,
         parser: BiSeNet | None,
         discriminator: Discriminator | None,
     ) -> None:
@@ -61,32 +63,38 @@ class Swapping(nn.Module):
             return resized(self.e4e.decoder(w + change), target.shape[-1]), wanted
 
     def terms(self, batch: Example, swapped: Tensor, wanted: dict[str, Tensor]) -> dict[str, Tensor]:
+        if "goal" in batch:  # a recogniser sees texture too, so a face of two people is like neither
+            theirs = self.judges.embedding("arcface", batch["goal"])
+            wanted = wanted | {"arcface": theirs.where(batch["mixed"][:, None], wanted["arcface"])}
         target, terms = batch["target"], self.judges.terms(swapped, wanted)
         terms["reconstruction"] = losses.reconstruction(swapped, target, batch["same"])
         if self.consistency:
-            terms |= self.consistency(swapped, target, batch["structure"], batch["texture"])
+            faces = swapped, target, batch["structure"], batch["texture"]
+            terms |= self.consistency(*(self._framed(each, self.consistency.framing) for each in faces))
         if self.parser:
-            terms["segmentation"] = losses.segmentation(self.parser, swapped, target)
+            terms["segmentation"] = losses.segmentation(self.parser, *map(self._framed, (swapped, target)))
         if critic := self.discriminator:
             held = {name: weight.detach() for name, weight in critic.named_parameters()}
-            logits = functional_call(critic, held, resized(swapped, critic.config.size))
+            logits = functional_call(critic, held, resized(self._framed(swapped), critic.config.size))
             terms["adversarial"] = losses.adversarial(logits, real=True)
         return terms
+
+    def _framed(self, faces: Tensor, framing: float = 1.0) -> Tensor:
+        return reframed(faces, self.e4e.config.framing, framing)
 
     def forward(self, batch: Example) -> Tensor:
         """Its value is the mappers' loss. Its gradient also trains the discriminator, on that one's own."""
         swapped, wanted = self.swap(batch)
         loss = losses.total(self.terms(batch, swapped, wanted))
+        if "goal" in batch:
+            loss = loss + IMITATION * pixel_gap(swapped, batch["goal"], emphasis(batch["mask"]))
         if critic := self.discriminator:
             for faces, real in ((batch["target"], True), (swapped.detach(), False)):
-                own = losses.adversarial(critic(resized(faces, critic.config.size)).float(), real)
+                logits = critic(resized(self._framed(faces), critic.config.size))
+                own = losses.adversarial(logits.float(), real)
                 loss = loss + (own - own.detach())
         return loss
 
-    def samples(self, examples: Sequence[Example]) -> Tensor:
+    def samples(self, batch: Example) -> Tensor:
         """Rows of the faces that lend structure and texture, the targets, and the swaps."""
-        device, columns = next(self.parameters()).device, []
-        for example in examples:
-            one = {name: value[None].to(device) for name, value in example.items()}
-            columns.append(torch.cat([one["structure"], one["texture"], one["target"], self.swap(one)[0]]))
-        return rearrange(columns, "b row c h w -> c (row h) (b w)") / 2 + 0.5
+        return sheet([batch["structure"], batch["texture"], batch["target"], self.swap(batch)[0]])
