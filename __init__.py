@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import edit, swap
+    from .api import edit, save_preset, swap
     from .core.errors import FacewrightError, NoFaceError
 
-__all__ = ["FacewrightError", "NoFaceError", "edit", "swap"]
+__all__ = ["FacewrightError", "NoFaceError", "edit", "save_preset", "swap"]
 
 
 def __getattr__(name: str) -> Any:

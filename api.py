@@ -1,10 +1,13 @@
 """`facewright.edit` and `facewright.swap`: the stages of the nodes, for scripts."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from . import swap_engines
 from .core.host import Host
+from .editing.presets import write_preset
 from .engines import EDITING, jobs
 from .faces.controls import Selection
 from .media.stills import Pictures, in_form_of
@@ -29,7 +32,8 @@ def edit(
     `image` is a PIL image, a path (which gives a PIL image), a `[B, H, W, C]` or `[H, W, C]` tensor in 0..1,
     or a list of these; the result is of the same kind. `controls` are those of docs/controls.md, such as
     `yaw=15` or `smile=0.6`. `take=["expression"]` copies from the face in `like`. `models` is the folder
-    for the face tracker and other weights.
+    for the face tracker and other weights. `person`, a picture of someone, chooses their face in place of
+    `faces`.
 
     With `engine="diffusion"`, `appearance` is a picture of someone whose looks the face takes, and `inpaint`
     a mask of what to paint anew.
@@ -58,6 +62,14 @@ def swap(
     values = {"mode": mode, "structure": structure, "texture": texture, "faces": faces, **controls}
     library = Library(tracker_folders(models), Host())
     return _run(target, swap_engines.jobs(source, target, engine, values, _loader(models), library))
+
+
+def save_preset(path: str | os.PathLike[str], **controls: Any) -> Path:
+    """Write controls of pose, expression, light and shape to a .json file, for `edit`'s `preset`.
+
+    Returns where it went: a name that another preset has gets a number.
+    """
+    return write_preset(controls, Path(path))
 
 
 def _loader(folder: Folder) -> Loader:

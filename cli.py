@@ -85,12 +85,16 @@ def _add_shared(parser: Parser, engines: Sequence[str]) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="a .png, .jpg or .webp"
     )
+    parser.add_argument(
+        "--person", type=Path, metavar="REF", help="choose the face of the person in this picture"
+    )
     parser.add_argument("--engine", choices=engines, default=engines[0], help="(default %(default)r)")
     _add_models(parser)
 
 
 def _edit_flags(parser: Parser) -> None:
     from .editing.chain import GROUPS
+    from .editing.presets import Presetting
     from .engines import DIFFUSION, EDITING
     from .faces.controls import Selection
     from .model_loaders.library import Detecting, Estimating
@@ -103,7 +107,7 @@ def _edit_flags(parser: Parser) -> None:
         "--appearance", type=Path, metavar="REF", help="diffusion: whose looks the face takes"
     )
     parser.add_argument("--inpaint", type=Path, metavar="MASK", help="diffusion: white where to paint anew")
-    _add_controls(parser, Selection, Detecting, Estimating, *GROUPS, *DIFFUSION)
+    _add_controls(parser, Selection, Detecting, Estimating, Presetting, *GROUPS, *DIFFUSION)
 
 
 def _edit(values: Values) -> None:
@@ -113,7 +117,7 @@ def _edit(values: Values) -> None:
     (job,) = jobs(
         image, like, engine, values, partial(terminal.load, models), terminal.library(models, "Editing.")
     )
-    _write(job.result, output, filter(None, (image, like, *map(values.get, PICTURES))))
+    _write(job.result, output, filter(None, (image, like, *map(values.get, (*PICTURES, "person")))))
 
 
 def _swap_flags(parser: Parser) -> None:
@@ -136,7 +140,21 @@ def _swap(values: Values) -> None:
     )
     load, library = partial(terminal.load, models), terminal.library(models, "Swapping.")
     (job,) = jobs(source, target, engine, values, load, library)
-    _write(job.result, output, (source, target))
+    _write(job.result, output, filter(None, (source, target, values["person"])))
+
+
+def _preset_flags(parser: Parser) -> None:
+    from .editing.presets import KEPT
+
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a .json file")
+    _add_controls(parser, *KEPT)
+
+
+def _preset(values: Values) -> None:
+    from .editing.presets import write_preset
+
+    output = values.pop("output")
+    terminal.show([write_preset(values, output)])
 
 
 def _write(make: Callable[[], Any], output: Path, inputs: Iterable[Path]) -> None:
@@ -216,6 +234,7 @@ def _evaluate(values: Values) -> None:
 COMMANDS: dict[str, tuple[str, Callable[[Parser], None], Callable[[Values], None]]] = {
     "edit": ("Change the pose, expression, light or shape of a face.", _edit_flags, _edit),
     "swap": ("Put one person's face on another's picture.", _swap_flags, _swap),
+    "preset": ("Save controls as a preset, for `edit --preset`.", _preset_flags, _preset),
     "demo": ("Edit and swap the sample portraits.", _demo_flags, _demo),
     "models": ("Show which models are present, or fetch the face tracker.", _models_flags, _models),
     "train": ("Train weights for the diffusion and latent engines.", _train_flags, _train),

@@ -1,7 +1,7 @@
 """The engine that draws an edit, from the keywords of `facewright.edit` or the flags of the command."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from .core.errors import FacewrightError
 from .editing.chain import GROUPS, Edit
 from .editing.diffusion import Engine, diffuse, invert
 from .editing.photo import Warped, warp_photo
+from .editing.presets import Presetting, edit_of, read_preset
 from .editing.sampler import Inverting, Sampling
 from .editing.schedules import Schedule
 from .editing.semantics import Restyling, restyled, semantics_of
@@ -19,7 +20,7 @@ from .faces.controls import Selection
 from .faces.portrait import Portrait
 from .media.stills import Pictures, Still, stills
 from .model_loaders.library import Choosing, Detecting, Estimating, Library
-from .pipeline import Job, Loader, edit_jobs, portraits
+from .pipeline import Job, Loader, choice, edit_jobs, portraits
 
 EDITING = ("photo", "diffusion")
 PICTURES = ("appearance", "inpaint")
@@ -44,11 +45,18 @@ def jobs(
     """`values` are what a person typed: any that would be ignored is refused."""
     check_names([engine], EDITING, "editing engine")
     neural = [*names(*DIFFUSION), *PICTURES]
-    check_names(values, [*names(Selection, Detecting, Estimating, *GROUPS), *neural], "control")
+    check_names(
+        values, [*names(Selection, Detecting, Estimating, Presetting, *GROUPS), "person", *neural], "control"
+    )
     if engine == "photo" and (idle := [name for name in neural if values.get(name) is not None]):
         raise FacewrightError(f"`{idle[0]}` belongs to the diffusion engine. Set `engine` to diffusion.")
-    asked, faces = Edit.checked(values, has_reference=like is not None), Selection.pick(values)
+    asked = Edit.checked(values, has_reference=like is not None)
+    if (named := Presetting.pick(values)).preset:
+        asked = replace(asked, preset=edit_of(read_preset(library.preset(named.preset)), named.preset_amount))
+    elif "preset_amount" in values:
+        raise FacewrightError("`preset_amount` does nothing without a `preset`. Name one, or leave it out.")
     load = library.detecting(load, Detecting.pick(values))
+    faces = choice(values, load, library)
     draw = warp_photo if engine == "photo" else Diffusion(values, load, library)
     estimator = library.estimator(Estimating.pick(values).estimator)
     if estimator:

@@ -1,23 +1,27 @@
 """The whole chain from picture to picture, as Edit Face, Swap Face and `api` all run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
 import torch
 
+from .core.errors import FacewrightError
 from .editing.chain import Edit
 from .editing.photo import Warped, warp_photo
 from .faces.controls import Selection
 from .faces.deca import Estimator
-from .faces.estimate import Models, estimate, find_faces
+from .faces.estimate import Choice, Models, estimate, find_faces
+from .faces.person import Person
 from .faces.portrait import Portrait
 from .media.batches import paired
 from .media.stills import Pictures, Still, stills
+from .model_loaders.library import Library
 from .swapping.identity import Identity, transfer_identity
 
 LIKE = "reference picture (like)"
+PERSON = "picture of the person"
 Loader = Callable[[], Models]
 
 
@@ -37,7 +41,7 @@ def edit_jobs(
     image: Pictures,
     like: Pictures | None,
     asked: Edit,
-    faces: Selection,
+    faces: Choice,
     load: Loader,
     draw: Callable[[Portrait], Warped] = warp_photo,
     estimator: Estimator | None = None,
@@ -60,7 +64,7 @@ def swap_jobs(
     source: Pictures,
     target: Pictures,
     asked: Identity,
-    faces: Selection,
+    faces: Choice,
     load: Loader,
     draw: Callable[[Portrait, Portrait, Identity], Warped] = swap_photo,
 ) -> list[Job]:
@@ -74,9 +78,23 @@ def swap_jobs(
     return [Job(still, partial(run, still, other)) for still, other in pairs]
 
 
-def portraits(
-    faces: Selection, load: Loader, estimator: Estimator | None = None
-) -> Callable[[Still], Portrait]:
+def choice(values: Mapping[str, Any], load: Loader, library: Library) -> Choice:
+    """The faces that `values` ask for: by `faces`, or by a picture of the `person`."""
+    selection, given = Selection.pick(values), values.get("person")
+    if given is None:
+        return selection
+    if selection != Selection():
+        raise FacewrightError(
+            "Both `faces` and `person` choose faces. Leave `faces` as largest, or the other out."
+        )
+    recogniser, photos = library.best_recogniser(), stills(given, PERSON)
+    library.host.place(recogniser.network)
+    return Person.of(
+        [find_faces(each.tensor(), Selection(), load(), each.name) for each in photos], recogniser
+    )
+
+
+def portraits(faces: Choice, load: Loader, estimator: Estimator | None = None) -> Callable[[Still], Portrait]:
     """It keeps its last answer, so that one picture paired with many is estimated once."""
 
     @lru_cache(maxsize=1)

@@ -12,7 +12,7 @@ from .faces.controls import Selection
 from .faces.portrait import Portrait
 from .media.stills import Pictures
 from .model_loaders.library import NONE, Detecting, Library, Naming
-from .pipeline import Job, Loader, swap_jobs, swap_photo
+from .pipeline import Job, Loader, choice, swap_jobs, swap_photo
 from .swapping.decoding import Decoding, decode
 from .swapping.fitting import Fitter, Fitting
 from .swapping.fusion import Wish, fuse, invert_faces
@@ -28,12 +28,12 @@ def jobs(
 ) -> list[Job]:
     """`values` are what a person typed: any that would be ignored is refused."""
     check_names([engine], SWAPPING, "swapping engine")
-    check_names(values, names(Selection, Detecting, Identity, *LATENT), "control")
+    check_names(values, [*names(Selection, Detecting, Identity, *LATENT), "person"], "control")
     if engine == "photo" and (idle := [name for name in names(*LATENT) if name in values]):
         raise FacewrightError(f"`{idle[0]}` belongs to the latent engine. Set `engine` to latent.")
-    asked, faces = Identity.pick(values), Selection.pick(values)
+    asked, finding = Identity.pick(values), library.detecting(load, Detecting.pick(values))
     draw = swap_photo if engine == "photo" else LatentSwap(values, load, library)
-    return swap_jobs(source, target, asked, faces, library.detecting(load, Detecting.pick(values)), draw)
+    return swap_jobs(source, target, asked, choice(values, finding, library), finding, draw)
 
 
 class LatentSwap:

@@ -1,9 +1,14 @@
 """Packages that only an extra installs."""
 
 import importlib
+import importlib.util
 from typing import Any
 
 from .errors import FacewrightError
+
+
+def installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
 
 
 def require(module: str, extra: str, user: str) -> Any:

@@ -1,9 +1,16 @@
 """Writing a file so that it is either whole or as it was."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
+
+
+def unclaimed(path: Path, same: Callable[[Path], bool]) -> Path:
+    """That name, or it with a number: the first that is free or holds the `same` as is to be written."""
+    names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+    return next(name for name in names if not name.exists() or same(name))
 
 
 @contextmanager

@@ -20,6 +20,7 @@ class Edit:
     light: Light
     shape: Shape
     transfer: Transfer
+    preset: "Edit | None" = None  # applied before the sliders
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> "Edit":
@@ -35,6 +36,8 @@ class Edit:
     def apply(self, portrait: Portrait, reference: Portrait | None = None) -> Portrait:
         if reference is not None:
             portrait = take_from(portrait, reference, self.transfer)
+        if self.preset:
+            portrait = self.preset.apply(portrait)
         return (
             portrait.edit(lambda subject: edit_pose(subject, self.pose))
             .edit(lambda subject: edit_expression(subject, self.expression))

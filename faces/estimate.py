@@ -16,7 +16,10 @@ from .light import estimate_light
 from .lips import snap_lips
 from .parsing import parse
 from .portrait import Detection, Portrait, Subject
-from .tracker import Face, Tracker, track
+from .search import track
+from .tracker import Face, Tracker
+
+Choice = Selection | Callable[[Tensor, list[Face], str], list[Face]]  # from a picture, its faces and its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +29,26 @@ class Models:
     head: Head
 
 
-def find_faces(picture: Tensor, selection: Selection, models: Models, name: str = "image") -> Detection:
+def find_faces(picture: Tensor, selection: Choice, models: Models, name: str = "image") -> Detection:
     """`name` says which input this is, in errors."""
-    faces = track(picture[:3], models.tracker)
+    return detection(picture, track(picture[:3], models.tracker), selection, name)
+
+
+def detection(picture: Tensor, faces: list[Face], selection: Choice, name: str) -> Detection:
     if not faces:
         raise NoFaceError(
             f"No face was found in the {name}. Use a photo that shows a face from the front or at an angle, "
-            "and crop closer if the face is small."
+            "with at least 40 pixels across it."
         )
-    chosen = _choose(faces, selection, name)
+    chosen = (
+        _choose(faces, selection, name)
+        if isinstance(selection, Selection)
+        else selection(picture, faces, name)
+    )
     return Detection(
-        picture, tuple(replace(f, landmarks=snap_lips(picture[:3], f.landmarks)) for f in chosen)
+        picture,
+        tuple(replace(f, landmarks=snap_lips(picture[:3], f.landmarks)) for f in chosen),
+        tuple(faces),
     )
 
 
@@ -52,11 +64,11 @@ def _choose(faces: list[Face], selection: Selection, name: str) -> list[Face]:
     return [faces[index] for index in indices]
 
 
-def estimate(detection: Detection, models: Models, estimator: Estimator | None = None) -> Portrait:
+def estimate(found: Detection, models: Models, estimator: Estimator | None = None) -> Portrait:
     """With an `estimator`, head and light are its own, and each subject keeps its FLAME."""
     return Portrait(
-        detection.picture,
-        tuple(_subject(detection.picture[:3], f, models, estimator) for f in detection.faces),
+        found.picture,
+        tuple(_subject(found.picture[:3], f, models, estimator) for f in found.faces),
     )
 
 

@@ -22,6 +22,7 @@ class Detection:
 
     picture: Tensor
     faces: tuple[Face, ...]
+    everyone: tuple[Face, ...] = ()  # all that were found, from left to right
 
 
 @dataclass(frozen=True, eq=False)

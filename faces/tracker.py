@@ -1,4 +1,4 @@
-"""Detection, dense landmarks and irises, with Google's MediaPipe models."""
+"""Dense landmarks and irises, with Google's MediaPipe models."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..renderers.filters import resize
 from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.resample import sample
 from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
@@ -18,7 +17,6 @@ Model = Callable[[Tensor], list[Tensor]]
 
 Proposal = tuple[float, Frame]  # a detector's score, and the frame to give the mesh
 Detector = Callable[[Tensor], list[Proposal]]
-NEAR_SCORE, FAR_SCORE, SURE = 0.68, 0.4, 0.85  # below 0.68 the near detector also finds cats and clocks
 PRESENCE = (0.02, 0.6, 0.995)  # what each pass of the mesh must reach; a settled face scores 0.999
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
 SETTLED = 0.03
@@ -35,6 +33,7 @@ class Tracker:
     left_eye: Model
     right_eye: Model
     detector: Detector | None = field(default=None, kw_only=True)  # in place of the first two
+    smallest: int = field(default=0, kw_only=True)  # pixels; 0 leaves it to the search
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,66 +51,16 @@ class Face:
     def radius(self) -> float:
         return float((self.landmarks[OVAL, :2] - self.centre).norm(dim=1).mean())
 
+    @property
+    def size(self) -> float:
+        return 2 * self.radius
 
-def track(picture: Tensor, tracker: Tracker) -> list[Face]:
-    """Every face in an RGB picture, from left to right."""
-    proposals = tracker.detector(picture) if tracker.detector else _search(picture, tracker)
-    faces: list[Face] = []
-    for _, frame in sorted(proposals, key=lambda proposal: -proposal[0]):
-        if not _taken(torch.tensor(frame.centre), faces):
-            face = _follow(picture, frame, tracker)
-            if face is not None and not _taken(face.centre, faces):
-                faces.append(face)
-    return sorted(faces, key=lambda face: float(face.centre[0]))
+    @property
+    def roll(self) -> float:
+        return slant(self.landmarks[33], self.landmarks[263])
 
 
-def overview(picture: Tensor, size: int) -> Frame:
-    """A square that holds the whole picture."""
-    height, width = picture.shape[-2:]
-    return Frame((width / 2, height / 2), max(height, width) / size, 0.0, size, size)
-
-
-def _search(picture: Tensor, tracker: Tracker) -> list[Proposal]:
-    whole = overview(picture, 192)
-    view = crop(picture, whole, padding="zeros") * 2 - 1
-    proposals = _propose(view, whole, tracker)
-    # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
-    if max((score for score, _ in proposals), default=0) < SURE:
-        proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
-    return proposals
-
-
-def _taken(centre: Tensor, faces: list[Face]) -> bool:
-    return any((centre - face.centre).norm() < 0.8 * face.radius for face in faces)
-
-
-def _propose(view: Tensor, frame: Frame, tracker: Tracker) -> list[Proposal]:
-    near = _detect(
-        resize(view, (128, 128)), frame.resized(128), tracker.near_detector, ((16, 2), (8, 6)), NEAR_SCORE
-    )
-    return near + _detect(view, frame, tracker.far_detector, ((48, 1),), FAR_SCORE)
-
-
-def _detect(
-    picture: Tensor, view: Frame, detector: Model, layers: tuple[tuple[int, int], ...], least: float
-) -> list[Proposal]:
-    """BlazeFace's output, decoded. `layers` holds (cells across, anchors per cell)."""
-    boxes, logits = detector(picture)
-    anchors = torch.cat(
-        [pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) * view.width / n for n, each in layers]
-    )
-    scores = logits.sigmoid()
-    keep = scores > least
-    proposals = []
-    for score, box, anchor in zip(scores[keep], boxes.view(-1, 8, 2)[keep], anchors[keep], strict=True):
-        centre, side = view.to_picture(box[0] + anchor), 1.5 * float(box[1].max()) * view.step
-        proposals.append(
-            (float(score), Frame.square(centre, side, view.angle + slant(box[2], box[3]), CELLS))
-        )
-    return proposals
-
-
-def _follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
+def follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
     """Run the mesh again on its own framing until it settles; None if no face is there."""
     for least in PRESENCE:
         view = frame

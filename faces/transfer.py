@@ -44,7 +44,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         slight = _at_rest(reference.expression) - _at_rest(own.expression)
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
         motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
-        change["residual"] = motion - _lost_smile(subject, reshaped + motion)
+        change["residual"] = motion - lost_smile(subject, reshaped + motion)
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
         change["residual"] = torch.lerp(
@@ -69,7 +69,7 @@ def _profile(subject: Subject, reference: HeadParams) -> Tensor:
     return (theirs - own) * (depth - depth[OVAL].mean()) * torch.tensor([0.0, 1.0, 0.0])
 
 
-def _lost_smile(subject: Subject, motion: Tensor) -> Tensor:
+def lost_smile(subject: Subject, motion: Tensor) -> Tensor:
     """The part of a change of shape that would undo a plain smile, as a stern source's mouth does."""
     smile = torch.tensordot(units(mouthSmile=1), subject.head.landmarks.expression, 1)
     on_lips = (LIPS * (smile - smile[LOWER_LIP_INNER].mean(0)))[:, :2]
@@ -77,12 +77,17 @@ def _lost_smile(subject: Subject, motion: Tensor) -> Tensor:
     return share * smoothstep(torch.tensor(smile_of(subject.fitted.expression)), 0.4, 0.7) * smile
 
 
+def symmetric(subject: Subject, motion: Tensor) -> Tensor:
+    """The part of a motion of the landmarks that is the same on both sides."""
+    return (motion + motion[subject.head.twins()] * torch.tensor([-1, 1, 1])) / 2
+
+
 def _trusted(motion: Tensor, subject: Subject, reference: HeadParams) -> Tensor:
     """A turned face is tracked with a lean of its own, so then only half of the symmetric part is shape."""
     turned = smoothstep(
         torch.maximum(subject.fitted.angles[0].abs(), reference.angles[0].abs()).rad2deg(), 8, 22
     )
-    return motion.lerp((motion + motion[subject.head.twins()] * torch.tensor([-1, 1, 1])) / 4, turned)
+    return motion.lerp(symmetric(subject, motion) / 2, turned)
 
 
 def _muzzle(subject: Subject) -> Tensor:

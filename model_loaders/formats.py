@@ -141,9 +141,14 @@ def _malformed(checkpoint: Checkpoint, name: str) -> FacewrightError:
     )
 
 
+def _halved(value: Tensor) -> Tensor:
+    """Unless it would overflow, as a batch norm's variance can."""
+    return value.half() if value.half().isfinite().all() else value
+
+
 def save(kind: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str], path: Path, half: bool) -> None:
     stored = {
-        key: (value.half() if half else value).detach().cpu().contiguous() for key, value in tensors.items()
+        key: (_halved(value) if half else value).detach().cpu().contiguous() for key, value in tensors.items()
     }
     with replacing(path) as partial:
         save_file(stored, partial, {"format": f"facewright-{kind}", "version": VERSION, **notes})

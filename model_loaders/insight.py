@@ -10,7 +10,8 @@ from torch import Tensor
 from ..core.errors import FacewrightError
 from ..core.extras import require
 from ..faces.landmarks import slant
-from ..faces.tracker import CELLS, Detector, Proposal, overview
+from ..faces.search import overview
+from ..faces.tracker import CELLS, Detector, Proposal
 from ..networks.graph import OPERATORS, Graph, GraphConfig, Step
 from ..renderers.frames import Frame, crop
 

@@ -45,7 +45,7 @@ def load_recogniser(path: Path) -> Recogniser:
 
 def load_e4e(path: Path) -> Model[E4E]:
     """`e4e_ffhq_encode.pt`, or one of ours. Either holds the generator too."""
-    checkpoint = read_kind(path, "e4e").only("encoder.", "decoder.", "latent_avg")
+    checkpoint = read_kind(path, "e4e").only("encoder.", "decoder.", "latent_avg", "ways")
     if checkpoint.metadata.get("opts.encoder_type", E4E_TYPE) != E4E_TYPE:
         raise checkpoint.misfit("its options name another encoder, such as pSp, whose keys are the same")
     # Modulated weights are stored with a batch axis, which is of no use here.

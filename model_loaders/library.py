@@ -6,8 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..core.controls import Controls, choice, text
+from ..core.controls import Controls, choice, count, text
 from ..core.errors import FacewrightError
+from ..core.extras import installed
 from ..core.host import Host
 from ..faces.deca import Estimator
 from ..faces.estimate import Models
@@ -34,9 +35,12 @@ from .latent import (
     load_regressor,
     load_unsup3d,
 )
-from .references import locate
+from .references import find, locate
 
 STARTER, AUTO, NONE, BUILT_IN = "starter", "auto", "none", "built-in"
+RECOGNISERS = ("buffalo_l", "auraface", "arcface_irse50")
+PRESETS = "presets"
+SHIPPED = {path.stem: path for path in sorted((ASSETS / PRESETS).glob("*.json"))}
 NAMING = "a file, a name from `facewright models`, or hf:owner/repo/file.safetensors"
 Loaded = TypeVar("Loaded")
 
@@ -63,6 +67,14 @@ class Estimating(Controls):
 class Detecting(Controls):
     detector: str = choice(
         (BUILT_IN, "scrfd"), "What finds faces. scrfd is InsightFace's, and needs that extra.", advanced=True
+    )
+    smallest_face: int = count(
+        0,
+        0,
+        4096,
+        "Search down to faces of about this many pixels, and ignore smaller ones. 0 looks closer, "
+        "down to 40, only if the picture shows no face or small ones.",
+        advanced=True,
     )
 
 
@@ -134,17 +146,40 @@ class Library:
         return self._optional(load_regressor, name, "regressor")
 
     def detecting(self, load: Callable[[], Models], asked: Detecting) -> Callable[[], Models]:
-        """`load`, with that detector in its tracker."""
-        if asked.detector == BUILT_IN:
-            return load
-        detector = self._load(insight.load_scrfd, self._locate(asked.detector))
-        return lambda: replace(models := load(), tracker=replace(models.tracker, detector=detector))
+        """`load`, with a tracker that searches so."""
+        own = asked.detector == BUILT_IN
+        detector = None if own else self._load(insight.load_scrfd, self._locate(asked.detector))
+
+        def loaded() -> Models:
+            models = load()
+            return replace(
+                models, tracker=replace(models.tracker, detector=detector, smallest=asked.smallest_face)
+            )
+
+        return loaded
+
+    def best_recogniser(self) -> Recogniser:
+        """Of those that are here already, and can run."""
+        usable = [name for name in RECOGNISERS if installed("insightface") or name == "arcface_irse50"]
+        return self.recogniser(next((name for name in usable if CATALOGUE[name].find(self.folders)), STARTER))
 
     def bisenet(self, name: str) -> Model[BiSeNet] | None:
         return self._optional(load_bisenet, name)
 
     def discriminator(self, name: str) -> Model[Discriminator] | None:
         return self._optional(load_discriminator, name)
+
+    def preset(self, name: str) -> Path:
+        """A shipped one's name, or a file: by its path, or by its name among the user's presets."""
+        name = str(name)
+        places = (*(folder / PRESETS for folder in self.folders), *self.folders)
+        found = SHIPPED.get(name) or find(name, places, self.confined) or find(f"{name}.json", places, True)
+        if not found:
+            raise FacewrightError(
+                f"There is no preset called {name!r}. Put it in '{places[0]}', "
+                f"or choose from: {', '.join(SHIPPED)}."
+            )
+        return found
 
     def weights(self, chosen: Choosing) -> Weights:
         backbone, control, attributes = self.backbone(chosen.backbone), None, None

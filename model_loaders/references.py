@@ -17,19 +17,24 @@ def locate(reference: str, folders: Sequence[Path], host: Host, *, confined: boo
         return _official(CATALOGUE[reference], folders, host)
     if reference.startswith(SCHEME):
         return _shared(HubFile.parse(reference), folders, host)
-    parts = inner_parts(reference)
-    if confined and not parts:
+    if confined and not inner_parts(reference):
         raise FacewrightError(
             f"{reference!r} is not a name within the models folder. "
             f"Put the file in '{folders[0]}' and give its name there."
         )
-    anywhere = [] if confined or not reference else [Path(os.path.expanduser(reference))]  # noqa: PTH111
-    if path := _first([*anywhere, *(folder.joinpath(*parts) for folder in folders if parts)]):
+    if path := find(reference, folders, confined):
         return path
     raise FacewrightError(
         f"There is no model called {reference!r}. Put it in '{folders[0]}', "
         f"or give an {SCHEME} reference or one of: {', '.join(CATALOGUE)}."
     )
+
+
+def find(name: str, folders: Sequence[Path], confined: bool) -> Path | None:
+    """Within the folders or, unless `confined`, at any path."""
+    anywhere = [] if confined or not name else [Path(os.path.expanduser(name))]  # noqa: PTH111
+    parts = inner_parts(name)
+    return _first([*anywhere, *(folder.joinpath(*parts) for folder in folders if parts)])
 
 
 def inner_parts(name: str) -> tuple[str, ...]:

@@ -13,6 +13,8 @@ from .generator import CANVAS, Generator, GeneratorConfig
 from .irse import STRIDE, Trunk, TrunkConfig
 from .windows import WHOLE, resized, window_checks
 
+WAYS = 48
+
 
 @dataclass(frozen=True)
 class E4EConfig:
@@ -83,6 +85,9 @@ class E4E(nn.Module):
     """`decoder` draws a latent."""
 
     latent_avg: Tensor
+    # `[2, WAYS, rows, latent]`, if it is painted: the main ways in which structure and texture differ between
+    # people, each one standard deviation long. Most other changes of such a W+ draw no face.
+    ways: Tensor | None
     precisions = Generator.precisions
 
     def __init__(self, config: E4EConfig) -> None:
@@ -90,6 +95,8 @@ class E4E(nn.Module):
         self.config, self.encoder = config, (MapEncoder if config.generator.painted else Encoder)(config)
         self.decoder = Generator(config.generator)
         self.register_buffer("latent_avg", torch.zeros(config.generator.rows, config.generator.latent))
+        ways = torch.zeros(2, WAYS, *self.latent_avg.shape) if config.generator.painted else None
+        self.register_buffer("ways", ways)
 
     def invert(self, faces: Tensor) -> Tensor:
         """Faces in its framing, of any size and in -1..1, to `[B, rows, latent]`."""

@@ -50,7 +50,7 @@ class MappersConfig:
     surface: int = 256  # the length of depth's and of albedo's
     units: int = 10
     routing: str = "paper"
-    # With these, a mapper reads its rows side by side, as one vector. Small ones learn far sooner so.
+    # With these, the mappers are `Quick` ones.
     rows: int = 0  # of W+
     width: int = 0  # of a unit
 
@@ -64,6 +64,9 @@ class MappersConfig:
             "width": within([self.width], 1, 1024) if self.rows else not self.width,
         }
         check_config(self, "Mappers", checks)
+
+    def length(self, kind: str) -> int:
+        return self.arcface if kind == "arcface" else self.surface
 
     def suits(self, generator: GeneratorConfig) -> bool:
         enough = generator.rows == self.rows if self.rows else generator.rows > self.splits[1]
@@ -84,45 +87,86 @@ class Unit(nn.Module):
         width = config.width or config.latent
         self.kind, self.linear = kind, nn.Linear(inputs or width, width)
         if kind:
-            length = config.arcface if kind == "arcface" else config.surface
+            length = config.length(kind)
             self.gamma, self.beta = _reader(length, width), _reader(length, width)
 
     def forward(self, x: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
-        x = F.layer_norm(self.linear(x), x.shape[1:])
+        x = self.linear(x)
+        x = F.layer_norm(x, x.shape[1:])
         if self.kind:
             e = embeddings[self.kind][:, None]
             x = (1 + self.gamma(e)) * x + self.beta(e)
         return F.leaky_relu(x)
 
 
+def _units(config: MappersConfig, halves: tuple[str, ...], inputs: int = 0) -> nn.ModuleList:
+    kinds = (halves[2 * n // config.units] for n in range(config.units))
+    return nn.ModuleList(Unit(config, kind, 0 if n else inputs) for n, kind in enumerate(kinds))
+
+
 class Mapper(nn.Module):
-    def __init__(self, config: MappersConfig, halves: tuple[str, ...], rows: int) -> None:
+    def __init__(self, config: MappersConfig, halves: tuple[str, ...]) -> None:
         super().__init__()
-        self.length, kinds = (
-            config.latent * rows,
-            (halves[2 * n // config.units] for n in range(config.units)),
-        )
-        self.units = nn.ModuleList(
-            Unit(config, kind, 0 if n else self.length) for n, kind in enumerate(kinds)
-        )
+        self.units = _units(config, halves)
         # Equation 5 ends in a leaky ReLU. This lets a change be negative, and start as none.
-        self.out = zeroed(nn.Linear(config.width or config.latent, self.length))
+        self.out = zeroed(nn.Linear(config.latent, config.latent))
 
     def forward(self, rows: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
-        x = rows.reshape(len(rows), -1, self.length)
         for unit in self.units:
-            x = unit(x, embeddings)
-        return STEP * self.out(x).reshape(rows.shape)
+            rows = unit(rows, embeddings)
+        return STEP * self.out(rows)
+
+
+class Quick(nn.Module):
+    """A mapper that learns in minutes: it reads its rows as one vector, and has a path round every unit."""
+
+    def __init__(self, config: MappersConfig, halves: tuple[str, ...], rows: int) -> None:
+        super().__init__()
+        length = rows * config.latent
+        self.units, self.out = _units(config, halves, length), zeroed(nn.Linear(config.width, length))
+        self.skip = zeroed(nn.Linear(length, length, bias=False))
+
+    def forward(self, rows: Tensor, embeddings: dict[str, Tensor]) -> Tensor:
+        (first, *others), joined = self.units, rows.flatten(1)[:, None]
+        x = first(joined, embeddings)
+        for unit in others:
+            x = x + unit(x, embeddings)
+        return STEP * (self.out(x) + self.skip(joined)).reshape(rows.shape)
+
+
+class Standardise(nn.Module):
+    """Faces' embeddings differ little beside their mean, so quick mappers read the difference."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(length))
+        self.register_buffer("spread", torch.ones(1))
+
+    def measure(self, embeddings: Tensor) -> None:
+        self.mean.copy_(embeddings.mean(0))
+        self.spread.copy_((embeddings - self.mean).square().mean().sqrt().clamp(min=1e-3))
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return (embeddings - self.mean) / self.spread
 
 
 class Mappers(nn.Module):
     def __init__(self, config: MappersConfig) -> None:
         super().__init__()
-        self.config, self.kinds = config, kinds_of(config.routing)
-        counts = [b - a if config.rows else 1 for a, b in pairwise((0, *config.splits, config.rows))]
-        self.levels = nn.ModuleList(map(partial(Mapper, config), ROUTINGS[config.routing], counts))
+        self.config, self.kinds, routing = config, kinds_of(config.routing), ROUTINGS[config.routing]
+        if config.rows:
+            counts = [end - start for start, end in pairwise((0, *config.splits, config.rows))]
+            self.levels = nn.ModuleList(map(partial(Quick, config), routing, counts))
+        else:
+            self.levels = nn.ModuleList(Mapper(config, halves) for halves in routing)
+        reader = Standardise if config.rows else nn.Identity
+        self.readers = nn.ModuleDict({kind: reader(config.length(kind)) for kind in self.kinds})
 
     def forward(self, w: Tensor, *embeddings: Tensor) -> Tensor:
         """Equations 2 to 4: the change to `[B, rows, latent]`, given an embedding of each of its `kinds`."""
-        named, groups = dict(zip(self.kinds, embeddings, strict=True)), w.tensor_split(self.config.splits, 1)
+        named = {kind: self.readers[kind](each) for kind, each in zip(self.kinds, embeddings, strict=True)}
+        groups = w.tensor_split(self.config.splits, 1)
         return torch.cat([mapper(rows, named) for mapper, rows in zip(self.levels, groups, strict=True)], 1)

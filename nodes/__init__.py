@@ -6,7 +6,7 @@ from .compositing import CropFace, FaceMask, PasteFace, PoissonBlend
 from .diffusion import DDIMInvert, EditAttributes, MaskedDDIMSampler, MaskSchedule, SemanticEncode
 from .editing import EditExpression, EditLight, EditPose, EditShape, TransferAspects, TransferIdentity
 from .files import Sample, Save
-from .finding import Estimate, FindFaces
+from .finding import Estimate, FacesFromLandmarks, FindFaces
 from .host import register_models_folder
 from .identities import AlbedoEmbed, ArcFaceEmbed, DepthEmbed, LoadIdentity, SaveIdentity
 from .latent import Decode, FitFusion, InvertToLatent, LatentFusion
@@ -21,8 +21,9 @@ from .latent_loading import (
 )
 from .latent_training import TrainE4E, TrainMappers, TrainRecogniser, TrainRegressor, TrainUnsup3D
 from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
+from .presets import ApplyPreset, SavePreset
 from .quick import EditFace, SwapFace
-from .rendering import RenderSnapshots, WarpPhoto
+from .rendering import HeadMesh, RenderSnapshots, WarpPhoto
 from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
 
 
@@ -33,9 +34,10 @@ class Facewright(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
             *(EditFace, SwapFace, Sample, Save),
-            *(FindFaces, Estimate),
+            *(FindFaces, FacesFromLandmarks, Estimate),
             *(EditPose, EditExpression, EditLight, EditShape, TransferAspects, TransferIdentity),
-            *(WarpPhoto, RenderSnapshots),
+            *(ApplyPreset, SavePreset),
+            *(WarpPhoto, RenderSnapshots, HeadMesh),
             *(FaceMask, PoissonBlend, CropFace, PasteFace),
             *(LoadBackbone, LoadControlNet, LoadAttributes, LoadEstimator),
             *(SemanticEncode, EditAttributes, MaskSchedule, DDIMInvert, MaskedDDIMSampler),

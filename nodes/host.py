@@ -1,6 +1,6 @@
 """ComfyUI as the host: its progress bar, its Cancel button, its memory management and its models folder."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from torch import Tensor, nn
 
 from ..core.errors import FacewrightError
 from ..core.host import Host, Item, reported
-from ..faces.estimate import Models
+from ..faces.estimate import Choice, Models
 from ..media.pictures import to_pil
 from ..model_loaders.assets import load_models
 from ..model_loaders.library import Detecting, Library
 from ..model_loaders.references import inner_parts
 from ..model_loaders.tracker import fetch_tracker
+from ..pipeline import Loader, choice
 
 FOLDER = "facewright"
 PREVIEW_SIDE = 512
@@ -73,11 +74,17 @@ def folders() -> tuple[Path, ...]:
     return tuple(map(Path, folder_paths.get_folder_paths(FOLDER)))
 
 
-def file_name(name: str) -> str:
+def changed_at(name: str | None) -> float:
+    """When a file in the models folders was last written, or 0."""
+    path = name and folder_paths.get_full_path(FOLDER, name)
+    return Path(path).stat().st_mtime if path else 0
+
+
+def file_name(name: str, suffix: str = ".safetensors") -> str:
     """Of a file that a node is to write."""
     if inner_parts(name) != (name,):
         raise FacewrightError(f"name is {name!r}. Give a plain name without folders, such as 'my-faces'.")
-    return name.removesuffix(".safetensors") + ".safetensors"
+    return name.removesuffix(suffix) + suffix
 
 
 def models() -> Models:
@@ -85,9 +92,10 @@ def models() -> Models:
     return load_models(folders())
 
 
-def finding(values: Mapping[str, Any]) -> Callable[[], Models]:
-    """A loader of the models, with the detector that a node's widget names."""
-    return cache(library().detecting(models, Detecting.pick(values)))
+def choosing(values: Mapping[str, Any]) -> tuple[Choice, Loader]:
+    """The faces that a node's inputs ask for, and a loader of models that search as they say."""
+    load = cache(library().detecting(models, Detecting.pick(values)))
+    return choice(values, load, library()), load
 
 
 def library() -> Library:

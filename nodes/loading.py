@@ -10,7 +10,7 @@ from ..model_loaders import insight
 from ..model_loaders.formats import kind_of
 from ..model_loaders.hub import SCHEME
 from ..model_loaders.library import STARTER
-from .host import FOLDER, library
+from .host import FOLDER, changed_at, library
 from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, ESTIMATOR
 
 OFFICIAL = (".ckpt", ".tar", ".pt", ".pth")  # their kind is known only once they are read
@@ -49,8 +49,7 @@ class Loader(io.ComfyNode):
     @classmethod
     def fingerprint_inputs(cls, file: str | None = None, **_: Any) -> float:
         """A file that training has replaced is read again."""
-        path = file and folder_paths.get_full_path(FOLDER, file)
-        return Path(path).stat().st_mtime if path else 0
+        return changed_at(file)
 
     @classmethod
     def execute(cls, file: str, hub: str = "") -> io.NodeOutput:

@@ -10,8 +10,8 @@ from ..faces.controls import Selection
 from ..model_loaders.library import Detecting
 from ..pipeline import edit_jobs, swap_jobs
 from ..swapping.identity import Identity
-from .host import finding
-from .sockets import warped_batches, warped_outputs
+from .host import choosing
+from .sockets import person_input, warped_batches, warped_outputs
 from .widgets import widgets, with_take
 
 
@@ -31,13 +31,14 @@ class EditFace(io.ComfyNode):
                 ),
                 *widgets(Selection, *GROUPS),
                 *widgets(Detecting, optional=True),
+                person_input(),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, image: Tensor, like: Tensor | None = None, **values: Any) -> io.NodeOutput:
-        jobs = edit_jobs(image, like, Edit.pick(with_take(values)), Selection.pick(values), finding(values))
+        jobs = edit_jobs(image, like, Edit.pick(with_take(values)), *choosing(values))
         return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))
 
 
@@ -55,11 +56,12 @@ class SwapFace(io.ComfyNode):
                 io.Image.Input("target", tooltip="The picture or batch that receives it."),
                 *widgets(Selection, Identity),
                 *widgets(Detecting, optional=True),
+                person_input(),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, **values: Any) -> io.NodeOutput:
-        jobs = swap_jobs(source, target, Identity.pick(values), Selection.pick(values), finding(values))
+        jobs = swap_jobs(source, target, Identity.pick(values), *choosing(values))
         return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))

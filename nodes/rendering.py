@@ -3,11 +3,13 @@
 from operator import attrgetter
 from typing import Any
 
-from comfy_api.latest import io
+import torch
+from comfy_api.latest import Types, io
 
 from ..editing.photo import warp_photo
 from ..editing.snapshots import Rendering, place_heads, render_snapshots
-from .host import ComfyHost
+from ..faces.bust import bust
+from .host import ComfyHost, each
 from .sockets import Heads, batches, heads_input, warped_batches, warped_outputs
 from .widgets import widgets
 
@@ -53,3 +55,24 @@ class RenderSnapshots(io.ComfyNode):
         asked, layers = Rendering.pick(values), attrgetter("normals", "shading", "depth", "mask")
         place_heads((subject for portrait in heads for subject in portrait.subjects), ComfyHost())
         return io.NodeOutput(*batches(heads, lambda portrait: layers(render_snapshots(portrait, asked))))
+
+
+class HeadMesh(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightHeadMesh",
+            display_name="Head Mesh",
+            category="Facewright/draw",
+            description="Each head with its edited shape and expression, textured from the photo.",
+            search_aliases=["export head", "glb", "3d head"],
+            inputs=[heads_input()],
+            outputs=[io.Mesh.Output("mesh", tooltip="One for each face, for ComfyUI's Save 3D Model.")],
+        )
+
+    @classmethod
+    def execute(cls, heads: Heads) -> io.NodeOutput:
+        busts = [bust(portrait.picture, subject) for portrait in each(heads) for subject in portrait.subjects]
+        parts = ((one.vertices, one.triangles, one.places, one.texture.permute(1, 2, 0)) for one in busts)
+        vertices, triangles, places, textures = map(torch.stack, zip(*parts, strict=True))
+        return io.NodeOutput(Types.MESH(vertices, triangles, places, texture=textures))

@@ -36,6 +36,11 @@ def faces_input() -> io.Input:
     return FACES.Input("faces", tooltip="From Find Faces.")
 
 
+def person_input() -> io.Input:
+    about = "Photos of one person. Only their face is chosen, in place of what `faces` says."
+    return io.Image.Input("person", optional=True, tooltip=about)
+
+
 def heads_input() -> io.Input:
     return HEADS.Input("heads", tooltip="From Estimate, or from any edit after it.")
 

@@ -7,6 +7,7 @@ from facewright.cli_train import Judging
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
+from facewright.editing.presets import Presetting
 from facewright.editing.sampler import Inverting, Sampling
 from facewright.editing.schedules import Schedule
 from facewright.editing.semantics import Restyling
@@ -37,6 +38,7 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Light": (Light, f"On Edit Light, {EDIT}."),
     "Shape": (Shape, f"On Edit Shape, {EDIT}."),
     "Transfer": (Transfer, f"On Transfer, {EDIT}. The reference is `like`. On nodes, `take` is {TOGGLES}."),
+    "Presets": (Presetting, "On Apply Preset, `facewright.edit` and `facewright edit`."),
     "Identity": (Identity, f"On Transfer Identity, W+ Fusion, Fit Fusion, {SWAP}."),
     "Snapshots": (Rendering, "On Render Snapshots."),
     "Masks": (Masking, "On Face Mask."),

@@ -18,19 +18,22 @@ from ..faces.landmarks import MESH_POINTS, ffhq_frame
 from ..faces.lips import sealed
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
-from ..faces.regions import whole_face
-from ..faces.tracker import Tracker, track
+from ..faces.regions import region, whole_face
+from ..faces.search import track
+from ..faces.tracker import Tracker
+from ..faces.transfer import lost_smile, symmetric
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized
 from ..renderers.colour import luminance
-from ..renderers.detail import carry_
-from ..renderers.filters import grow, inside, mean_within, resize
+from ..renderers.detail import carry_, in_tone
+from ..renderers.filters import blur, grow, inside, mean_within, resize
 from ..renderers.frames import Frame, uncrop
 from ..renderers.outlines import polygon
 from .fusion import Latent, Wish
 from .identity import Identity, transfer_identity
 
+COARSE, SHARE = 128, 0.25  # a smaller generator knows less than the photos, and has only this much say
 SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
 
 
@@ -60,7 +63,7 @@ def decode(latent: Latent, asked: Decoding, tracker: Tracker, host: Host) -> tup
     base = warp_photo(portrait)
     canvas = Canvas(base.picture)
     for subject, output in zip(portrait.subjects, outputs, strict=True):
-        _carry(canvas, subject, output, base.picture, e4e, asked.detail)
+        _carry(canvas, subject, output, base.picture, latent, asked.detail)
     mask = face_mask(portrait, Masking("face", asked.erode, asked.feather))
     unseen = torch.maximum(base.unseen, mask * canvas.unseen.clamp_(0, 1))
     return Warped(_blended(canvas.picture, base.picture, mask), unseen), outputs
@@ -77,10 +80,10 @@ def _frame(subject: Subject, e4e: Model[E4E], size: int) -> Frame:
 
 
 def _carry(
-    canvas: Canvas, subject: Subject, output: Tensor, base: Tensor, e4e: Model[E4E], detail: float
+    canvas: Canvas, subject: Subject, output: Tensor, base: Tensor, latent: Latent, detail: float
 ) -> None:
     """With detail, the two are compared at the encoder's size: finer than that, W+ only guesses."""
-    in_colour = colourful(skin_colour(base[:3], subject))  # a grey photo stays grey
+    e4e, in_colour = latent.e4e, colourful(skin_colour(base[:3], subject))  # a grey photo stays grey
     small = reference = output = luminance(output).lerp(output, in_colour)
     if detail:
         again = drawn(e4e, e4e.answer(e4e.network.invert, face_for(e4e, base, subject.face.landmarks)))
@@ -89,15 +92,26 @@ def _carry(
             torch.stack([output, again]), min(e4e.network.config.size, output.shape[-1])
         )
     frame = _frame(subject, e4e, small.shape[-1])
-    face = whole_face(subject.edited.landmarks(subject.head), frame)
-    region = grow(face, 0.15 * subject.fitted.scale / frame.step) * inside(frame, 0.03)
-    replaced = carry_(canvas.colour, frame, small, reference, region, detail)
+    landmarks, span = subject.edited.landmarks(subject.head), subject.fitted.scale / frame.step
+    face = whole_face(landmarks, frame)
+    area = grow(face, 0.15 * span) * inside(frame, 0.03)
+    if detail and frame.width < COARSE and latent.wish:
+        openings = blur(grow(region(landmarks, frame, "eyes", "mouth_inside"), 0.05 * span), 0.03 * span)
+        small = small.lerp(_modest(small, reference, face, openings, latent.wish), detail)
+    replaced = carry_(canvas.colour, frame, small, reference, area, detail)
     canvas.invent(frame, replaced)
     # Where the photo's detail was dropped, the generator's own takes its place.
     if small.shape != output.shape:
         size, box = output.shape[1:], frame.box(base)
         grain = (output - resize(small, size, "bicubic")) * resize(replaced, size)
         box.of(canvas.colour).add_(uncrop(grain, frame.resized(size[0]), box)).clamp_(0, 1)
+
+
+def _modest(output: Tensor, reference: Tensor, face: Tensor, openings: Tensor, wish: Wish) -> Tensor:
+    """Eyes and teeth stay the photo's. So do most of skin and tone, unless no photo lends the texture."""
+    alone = wish.asked.of_texture and not wish.texture.photo
+    change = (output if alone else in_tone(output, reference, face)) - reference
+    return reference + (1 if alone else SHARE) * (1 - openings) * change
 
 
 def _following(
@@ -137,6 +151,9 @@ def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, 
     frame, head = _frame(subject, e4e, ALIGNED), subject.fitted
     before, after = (frame.to_picture(_landmarks(picture, tracker)) for picture in (plain, output))
     motion = (after - before) / head.scale @ rotation(head.angles)[:2]
+    if output.shape[-1] < COARSE:  # a blur is tracked crookedly
+        motion = symmetric(subject, motion)
+        motion = motion - lost_smile(subject, motion)
     return replace(subject, edited=replace(head, residual=head.residual + sealed(motion)))
 
 

@@ -20,6 +20,7 @@ from .fusion import Latent, Wish, changed
 from .likeness import Embedders
 from .losses import Judges, total
 
+STRIDE = 1.5  # standard deviations along one of a small e4e's ways, to a unit of `fit_rate`
 JITTER = 4  # aligned pixels. What fools a recogniser at one place only does not survive it.
 
 
@@ -45,22 +46,22 @@ class Fit(nn.Module):
         return resized(face, min(face.shape[-1], ALIGNED))
 
     def change(
-        self, w: Tensor, wanted: Mapping[str, Tensor], levels: Tensor, asked: Fitting, host: Host
+        self, w: Tensor, wanted: Mapping[str, Tensor], space: Tensor, asked: Fitting, host: Host
     ) -> Tensor:
-        """One vector for each level, as a change of every row finds patterns that only the judges see."""
         host.place(self)
         device = next(self.parameters()).device
-        w, levels = w.to(device, copy=True), levels.to(device, copy=True)
+        w, space = w.to(device, copy=True), space.to(device, copy=True)
         goals = {kind: vector[None].to(device, copy=True) for kind, vector in wanted.items()}
-        steps, plain = w.new_zeros(levels.shape[1], w.shape[1], requires_grad=True), self.draw(w)
+        steps, plain = w.new_zeros(len(space), requires_grad=True), self.draw(w)
         optimiser, around = torch.optim.Adam([steps]), _surroundings(plain, self.judges.framing)
         jitter = JITTER * plain.shape[-1] // ALIGNED
         for done in range(asked.fit_steps):
             host.progress(done, asked.fit_steps)
             optimiser.param_groups[0]["lr"] = asked.fit_rate * min(4 * (1 - done / asked.fit_steps), 1)
-            face = self.draw(w + levels @ steps)
+            change = torch.tensordot(steps, space, 1)
+            face = self.draw(w + change)
             shifted = face.roll(torch.randint(-jitter, jitter + 1, [2]).tolist(), (2, 3))
-            drift = (levels @ steps).square().mean() + F.l1_loss(around * face, around * plain)
+            drift = change.square().mean() + F.l1_loss(around * face, around * plain)
             optimiser.zero_grad()
             (total(self.judges.terms(shifted, goals)) + asked.hold * drift).backward()
             optimiser.step()
@@ -68,7 +69,7 @@ class Fit(nn.Module):
                 raise FacewrightError("The fit gave values that are not finite. Check the networks' files.")
             host.preview(face.detach()[0] / 2 + 0.5)
         host.progress(asked.fit_steps, asked.fit_steps)
-        return (levels @ steps).detach().cpu()
+        return torch.tensordot(steps, space, 1).detach().cpu()
 
 
 def _surroundings(face: Tensor, framing: float) -> Tensor:
@@ -77,11 +78,20 @@ def _surroundings(face: Tensor, framing: float) -> Tensor:
     return resized(reframed(mask, 1.0, framing), face.shape[-1])
 
 
-def _levels(rows: int, wish: Wish) -> Tensor:
-    """`[rows, 3]`: the level of each row that may move. Structure has two, and texture the fine one."""
+def _space(e4e: E4E, wish: Wish) -> Tensor:
+    """`[N, rows, latent]`: the changes that may be mixed. A free W+ finds patterns that only the judges see.
+
+    Without `ways`, all rows of a level move alike. Structure has two levels, and texture the fine one.
+    """
+    asked, (rows, latent) = (
+        torch.tensor([wish.asked.of_structure, wish.asked.of_texture]) > 0,
+        e4e.latent_avg.shape,
+    )
+    if e4e.ways is not None:
+        return STRIDE * e4e.ways.cpu()[asked].flatten(0, 1)
     level = torch.bucketize(torch.arange(rows), torch.tensor(splits_of(rows)), right=True)
-    free = torch.tensor([wish.asked.of_structure, wish.asked.of_structure, wish.asked.of_texture]) > 0
-    return (F.one_hot(level, 3) * free).float()
+    levels = F.one_hot(level, 3).T[asked[[0, 0, 1]]].float()
+    return (levels[:, None, :, None] * torch.eye(latent)[:, None]).flatten(0, 1)
 
 
 class Fitter:
@@ -92,14 +102,14 @@ class Fitter:
         self._fit = cache(partial(Fit, networks=networks))
 
     def __call__(self, latent: Latent, wish: Wish) -> Latent:
-        levels = _levels(latent.own.shape[1], wish)
+        space = _space(latent.e4e.network, wish)
 
-        def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
-            if not levels.any():
+        def change(w: Tensor, wanted: Mapping[str, Tensor], _: object) -> Tensor:
+            if not len(space):
                 return torch.zeros_like(w)
             with learning(0):
                 fit = self._fit(latent.e4e.network)
             with learning(0):  # anew, as only the first face's copying draws numbers
-                return fit.change(w, wanted, levels, self.asked, self.host)
+                return fit.change(w, wanted, space, self.asked, self.host)
 
         return changed(latent, wish, self.networks, change, self.host)

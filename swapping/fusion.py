@@ -16,8 +16,9 @@ from ..networks.models import Model
 from .identity import Identity, check_facing
 from .likeness import Embedders, Likeness, embedded, settled
 
-Change = Callable[[Tensor, Mapping[str, Tensor]], Tensor]
-"""From one face's W+, and the embeddings that it should have, to the change of W+."""
+Embeddings = Mapping[str, Tensor]
+Change = Callable[[Tensor, Embeddings, Embeddings], Tensor]
+"""From one face's W+, the embeddings that it should have and those that it has, to the change of W+."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +70,11 @@ def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, hos
         )
     wish = _possible(wish, latent.portrait, "albedo" in networks)
 
-    def wanted(subject: Subject) -> dict[str, Tensor]:
+    def step(w: Tensor, subject: Subject) -> Tensor:
         own = embedded(latent.portrait.picture, subject, networks, host)
-        return {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}
+        return change(w, {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}, own)
 
-    steps = [change(w, wanted(each)) for w, each in zip(latent.own, latent.portrait.subjects, strict=True)]
+    steps = list(map(step, latent.own, latent.portrait.subjects))
     return replace(latent, fused=latent.own + torch.stack(steps), wish=wish)
 
 
@@ -94,9 +95,13 @@ def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Ho
     mappers = fuser.model
     _check_partners(fuser, {"e4e": latent.e4e, **networks})
 
-    def change(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
+    def change(w: Tensor, wanted: Embeddings, own: Embeddings) -> Tensor:
+        """Mappers move a face a little even for its own embeddings. The less is asked, the less of that stays."""
         host.place(mappers.network)
-        return mappers.answer(mappers.network, w, *wanted.values())
+        asked, idle = (
+            mappers.answer(mappers.network, w, *(each[kind] for kind in wanted)) for each in (wanted, own)
+        )
+        return asked - idle * (1 - min(wish.asked.of_structure + wish.asked.of_texture, 2) / 2)
 
     return changed(latent, wish, {kind: networks[kind] for kind in mappers.network.kinds}, change, host)
 
@@ -107,11 +112,7 @@ def _check_partners(fuser: Fuser, given: Embedders) -> None:
         if role not in given:
             raise FacewrightError(f"The mappers '{name}' read depth or albedo. Give them their `unsup3d`.")
         own = given[role].network.config
-        fits = (
-            config.suits(own.generator)
-            if role == "e4e"
-            else own.embedding == (config.arcface if role == "arcface" else config.surface)
-        )
+        fits = config.suits(own.generator) if role == "e4e" else own.embedding == config.length(role)
         if given[role].fingerprint != fingerprint or not fits:
             raise FacewrightError(
                 f"The mappers '{name}' were trained with another network than '{given[role].name}'. "

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.files import unclaimed
 from ..core.host import Host
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import ffhq_face
@@ -90,13 +91,9 @@ def map_of(likeness: Likeness, kind: str, unsup3d: Model[Unsup3D]) -> Tensor:
 
 def save_likeness(likeness: Likeness, path: Path) -> Path:
     """Where it went: another identity of that name is kept, and this one takes a number."""
-    free, number = path, 1
-    while free.exists():
-        if _holds(free, likeness):
-            return free
-        number += 1
-        free = path.with_stem(f"{path.stem}-{number}")
-    save("identity", likeness.vectors, likeness.makers, free, half=False)
+    free = unclaimed(path, lambda taken: _holds(taken, likeness))
+    if not free.exists():
+        save("identity", likeness.vectors, likeness.makers, free, half=False)
     return free
 
 

@@ -1,9 +1,10 @@
 """Prompts for a real ComfyUI, written as nested calls."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
-from comfyui_host import widget_defaults
+from comfyui_host import inputs_of, widget_defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,12 @@ def show(server, *images):
     prompt, ids = prompt_for(server, *ends)
     shown = server.run(prompt)
     return [np.stack(shown[key]).astype(int) for key in ids]
+
+
+def listed(server, name, widget="file"):
+    """What that node offers now."""
+    definition = json.loads(server.fetch(f"/object_info/Facewright{name}"))[f"Facewright{name}"]
+    return inputs_of(definition)[widget][1]["options"]
 
 
 def close(result, expected):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import write_workflows
 from comfyui_host import PACK, ROOT, Refused, inputs_of, serve, to_prompt, widget_defaults
-from graphs import batch, close, core, grey, heads, load, node, prompt_for, show
+from graphs import batch, close, core, grey, heads, listed, load, node, prompt_for, show
 from PIL import Image
 
 import facewright
@@ -39,6 +39,7 @@ NODES = {
         "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise TrainMappers",
         "LoadE4E LoadRecogniser LoadUnsup3D LoadMappers LoadParser LoadDiscriminator",
         "LoadRegressor TrainRecogniser TrainE4E TrainUnsup3D TrainRegressor",
+        "ApplyPreset SavePreset FacesFromLandmarks HeadMesh",
         "ArcFaceEmbed DepthEmbed AlbedoEmbed SaveIdentity LoadIdentity",
         "InvertToLatent LatentFusion FitFusion Decode",
     )
@@ -151,6 +152,23 @@ def test_the_tracker_lands_in_the_models_folder(server, tracker_files):
     show(server, node("EditFace", image=load("hopper")))
     kept = {path.name for path in (server.base / "models" / "facewright").iterdir()}
     assert kept == {path.name for path in tracker_files}
+
+
+def test_a_saved_preset_is_listed_and_applies(server, pictures):
+    server.run(prompt_for(server, node("SavePreset", name="誰", smile=0.5, yaw=6))[0])
+    assert "presets/誰.json" in listed(server, "ApplyPreset", "preset")
+    applied = node("ApplyPreset", heads=heads(load("hopper")), preset="presets/誰.json")
+    (shown,) = show(server, node("WarpPhoto", heads=applied))
+    assert close(shown[0], facewright.edit(pictures["hopper"], smile=0.5, yaw=6))
+    with pytest.raises(Refused, match="a plain name without folders"):
+        server.run(prompt_for(server, node("SavePreset", name="../away", smile=0.5))[0])
+
+
+def test_a_head_is_saved_as_a_textured_glb(server):
+    mesh = node("HeadMesh", heads=heads(load("pair"), "all"))
+    server.wait(server.queue(prompt_for(server, core("SaveGLB", mesh=mesh, filename_prefix="3d/head"))[0]))
+    files = [path.read_bytes() for path in (server.base / "output" / "3d").glob("head*.glb")]
+    assert len(files) == 2 and all(file[:4] == b"glTF" and b"baseColorTexture" in file for file in files)
 
 
 def test_your_photo_replaces_the_sample(server, pictures):

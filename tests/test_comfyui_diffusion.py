@@ -1,14 +1,13 @@
 """The diffusion engine's loaders, sampler and trainers in a real ComfyUI server."""
 
 import asyncio
-import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
-from comfyui_host import Refused, inputs_of, serve
-from graphs import batch, close, core, grey, heads, node, prompt_for, show
+from comfyui_host import Refused, serve
+from graphs import batch, close, core, grey, heads, listed, node, prompt_for, show
 from PIL import Image
 from safetensors.torch import load_file
 from stand_in_flame import answer, save_stand_in
@@ -47,11 +46,6 @@ def server(tmp_path_factory, tracker_files):
         shots(base / "input" / folder, name)
     with serve(base) as started:
         yield started
-
-
-def listed(server, loader):
-    definition = json.loads(server.fetch(f"/object_info/Facewright{loader}"))[f"Facewright{loader}"]
-    return inputs_of(definition)["file"][1]["options"]
 
 
 def test_every_stage_together_is_the_function(server):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 from comfyui_host import Refused, serve
-from graphs import batch, close, heads, node, prompt_for, show
-from test_comfyui_diffusion import MAN, WOMAN, listed, stock
+from graphs import batch, close, heads, listed, node, prompt_for, show
+from test_comfyui_diffusion import MAN, WOMAN, stock
 from test_train_command import shots
 from toy_latent import save_networks
 

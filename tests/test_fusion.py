@@ -104,7 +104,7 @@ def test_the_modes_choose_whose_embedding_is_read(latent, networks, him, woman, 
     def wanted(*asked, texture=him):
         seen = {}
         changed(
-            latent, Wish(him, texture, Identity(*asked)), networks, lambda w, e: seen.update(e) or w, HOST
+            latent, Wish(him, texture, Identity(*asked)), networks, lambda w, e, _: seen.update(e) or w, HOST
         )
         return seen
 
@@ -161,7 +161,7 @@ def test_an_identity_is_saved_without_its_photo_and_never_over_another(him, netw
 
 def test_skin_comes_only_with_albedo(latent, networks, him, woman):
     arcface = {"arcface": networks["arcface"]}
-    fused = changed(latent, Wish(him, him, Identity()), arcface, lambda w, _: w, HOST)
+    fused = changed(latent, Wish(him, him, Identity()), arcface, lambda w, *_: w, HOST)
     assert (fused.wish.asked.of_structure, fused.wish.asked.of_texture) == (1, 0)
     her = likeness_of([woman], arcface, HOST)
     assert him.joined(her).photo is her.joined(him).photo is him.photo

@@ -16,7 +16,7 @@ from facewright import FacewrightError
 from facewright.core.host import Host
 from facewright.faces.landmarks import EYES, OVAL
 from facewright.faces.recognition import ffhq_face
-from facewright.faces.tracker import overview, track
+from facewright.faces.search import overview, track
 from facewright.media.samples import SAMPLES
 from facewright.model_loaders.insight import PROVIDERS, load_scrfd
 from facewright.model_loaders.latent import load_recogniser

@@ -16,6 +16,7 @@ from facewright.faces.head import rotation
 from facewright.faces.landmarks import SIXTY_EIGHT, ffhq_frame
 from facewright.faces.recognition import ffhq_face
 from facewright.media.samples import SAMPLES
+from facewright.model_loaders.formats import save
 from facewright.model_loaders.latent import load_mappers
 from facewright.model_loaders.library import Library
 from facewright.networks.models import learning
@@ -164,3 +165,15 @@ def test_state_opens_after_its_config_gains_a_field(tmp_path):
     state(units=10, rows=0).load(path)
     with pytest.raises(FacewrightError, match="differs in its network"):
         state(units=9, rows=0).load(path)
+
+
+def test_what_float16_cannot_hold_is_stored_whole(tmp_path):
+    save(
+        "e4e",
+        {"small": torch.ones(1), "large": torch.tensor([1e6])},
+        {},
+        tmp_path / "a.safetensors",
+        half=True,
+    )
+    stored = load_file(tmp_path / "a.safetensors")
+    assert stored["small"].dtype == torch.float16 and stored["large"] == 1e6

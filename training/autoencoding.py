@@ -9,14 +9,16 @@ from torch import Tensor, nn
 
 from ..editing.aligned import on_head
 from ..networks.arcface import ArcFace
-from ..networks.e4e import E4E
+from ..networks.e4e import E4E, WAYS
 from ..networks.mappers import splits_of
 from ..networks.windows import reframed
 from .examples import nth_view, read_views
 from .jitter import chance_of, happens, moved, staged, tinted
 from .loop import Example
+from .swaps import OWNERS, View
 from .tasks import sheet
 
+MOST_SWAPS = 1000
 TWINS = 0.25  # the share of examples that are one head in two skins
 NOISE = 0.03  # on W+, so that the generator is smooth where mappers will take it
 
@@ -75,6 +77,18 @@ def quietened(e4e: E4E) -> E4E:
         elif name.startswith("to_rgb") and name.endswith("conv.weight"):
             weight.mul_(0.1)
     return e4e
+
+
+@torch.no_grad()
+def ways_of(e4e: E4E, swaps: Sequence[Path]) -> Tensor:
+    """`E4E.ways`: the principal components of what the photo engine's swaps do to W+, mirrored too."""
+    cells, changes = [OWNERS.index(owners) for owners in ((0, 0), (0, 1), (1, 0))], []
+    for file in swaps[:MOST_SWAPS]:
+        faces = 2 * torch.stack([View(file, cell).face()[:3] for cell in cells]) - 1
+        changes += [w[1:] - w[0] for w in map(e4e.invert, (faces, faces.flip(-1)))]
+    _, spreads, axes = torch.linalg.svd(torch.stack(changes, 1).flatten(2), full_matrices=False)
+    ways = (spreads[..., None] * axes)[:, :WAYS] / len(changes) ** 0.5
+    return F.pad(ways, (0, 0, 0, WAYS - ways.shape[1])).unflatten(2, e4e.latent_avg.shape)
 
 
 class Autoencoding(nn.Module):

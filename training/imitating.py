@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Generator, Tensor, nn
@@ -93,6 +94,12 @@ class Encodings:
             faces = faces.to(self.e4e.latent_avg.device, memory_format=torch.channels_last)
             casts.append({"w": self.e4e.invert(faces), **self.judges.embed(faces, faces)})
         return {name: values.cpu() for name, values in default_collate(casts).items()}
+
+    def standardise(self, mappers: Any, files: Sequence[Path]) -> None:
+        for kind, reader in mappers.readers.items():
+            reader.measure(
+                torch.cat([self.table(file)[kind].flatten(0, 1) for file in files]).to(reader.mean)
+            )
 
     def example(self, files: Sequence[Path], seed: int, number: int) -> Example:
         swap = swap_of(files, seed, number)

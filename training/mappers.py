@@ -1,5 +1,6 @@
 """Training ControlFace's mappers: as its section 4.1 has it, or from the photo engine's swaps."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -32,8 +33,8 @@ from .swaps import prepare_swaps
 from .tasks import task_of
 
 PAPER = Plan(batch=16, rate=5e-4, steps=400_000, chunk=4)
-WARM_UP = Plan(batch=128, rate=2e-3, steps=6000, warm_up=100, cool_down=0.7, chunk=128)
-STARTER = Plan(batch=16, rate=2e-4, steps=3000, ema=0.995, warm_up=30, cool_down=0.7)
+WARM_UP = Plan(batch=128, rate=5e-3, steps=2000, warm_up=50, cool_down=0.7, chunk=128)
+STARTER = Plan(batch=16, rate=5e-4, steps=2400, ema=0.99, warm_up=30, cool_down=0.7)
 WIDTH = 128  # of the starter's units
 DISCRIMINATOR_PACE = 0.1  # 5e-5
 
@@ -122,9 +123,12 @@ def mapper_examples(folder: Path, teachers: Teachers, shop: Workshop) -> Example
 def _warm_up(
     objective: Swapping, examples: Examples, plan: Plan, terms: Mapping[str, Any], folder: Path, host: Host
 ) -> None:
+    """The state of the main run holds what this taught, but not the embeddings' statistics."""
     encodings = Encodings(objective.to(processes().device).eval().e4e, objective.judges)
-    imitating = Imitating(objective.mappers, objective.e4e)
-    train(task_of(imitating, encodings.example, examples, plan, terms), plan, folder, host)
+    encodings.standardise(objective.mappers, examples.files[:32])
+    if not (folder / STATE).exists():
+        imitating = Imitating(objective.mappers, objective.e4e)
+        train(task_of(imitating, encodings.example, examples, plan, terms), plan, folder / "warm-up", host)
 
 
 def train_mappers(
@@ -148,10 +152,9 @@ def train_mappers(
     with learning(plan.seed):
         objective = teachers.objective(config)
         if teachers.imitating:
-            steps = WARM_UP.steps * min(plan.steps, STARTER.steps) // STARTER.steps  # less for a short run
+            steps = math.ceil(WARM_UP.steps * min(plan.steps / STARTER.steps, 1))  # less for a short run
             first = replace(WARM_UP, seed=plan.seed, steps=steps)
-            if not (run.folder / STATE).exists():
-                _warm_up(objective, examples, first, terms, run.folder / "warm-up", host)
+            _warm_up(objective, examples, first, terms, run.folder, host)
             terms |= {"length of warm-up": steps}
         paces = {"discriminator": DISCRIMINATOR_PACE} if teachers.discriminator else {}
         example = pictured if teachers.imitating else paired

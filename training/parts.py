@@ -17,11 +17,11 @@ from ..networks.arcface import ArcFace, ArcFaceConfig
 from ..networks.e4e import E4E, E4EConfig
 from ..networks.generator import GeneratorConfig
 from ..networks.irse import TrunkConfig
-from ..networks.models import Model, fingerprint, frozen_copy, learning
+from ..networks.models import Model, Network, fingerprint, frozen_copy, learning
 from ..networks.regressor import HeadRegressor
 from ..networks.unsup3d import Unsup3D, Unsup3DConfig
 from ..networks.windows import WHOLE
-from .autoencoding import Autoencoding, couple, quietened
+from .autoencoding import Autoencoding, couple, quietened, ways_of
 from .examples import Examples, Multiplying, Workshop, prepare
 from .loop import Example, Plan, Task, batched, redraw, train
 from .presets import Running
@@ -44,6 +44,7 @@ SMALL_RECOGNISER = ArcFaceConfig(
 )
 SMALL_UNSUP3D = Unsup3DConfig((16, 32, 64, 64), 96, WHOLE, SQUARE.framing, lean=True)
 SMALL_REGRESSOR = replace(SMALL_UNSUP3D, widths=(16, 32, 64, 96), embedding=192)
+KINDS: dict[type, str] = {ArcFace: "recogniser", E4E: "e4e", Unsup3D: "unsup3d", HeadRegressor: "regressor"}
 QUICK = Plan(batch=32, rate=4e-3, optimiser="muon", warm_up=30, cool_down=0.6, chunk=32)
 GENERATOR_PACE = 14.0  # its weights are stored with unit spread
 SETTLING = 32  # batches
@@ -60,30 +61,29 @@ class Course:
     report: Callable[[str], object]  # is told how many photos were used
 
     def swaps(self) -> Examples:
-        return self.reported(prepare_swaps(self.folder, SQUARE, self.shop))
-
-    def reported(self, examples: Examples) -> Examples:
+        examples = prepare_swaps(self.folder, SQUARE, self.shop)
         self.report(examples.report())
         return examples
 
     def teach(
         self,
-        kind: str,
         network: Any,
         objective: nn.Module,
         example: Drawer,
         examples: Examples,
         plan: Plan,
-        terms: dict[str, Any] | None = None,
         paces: dict[str, float] | None = None,
-    ) -> Model[Any]:
-        terms = {"stage": kind, "photos": examples.key, "network": asdict(network.config), **(terms or {})}
+        **terms: Any,
+    ) -> None:
+        terms |= {"stage": KINDS[type(network)], "photos": examples.key, "network": asdict(network.config)}
         task = task_of(objective, example, examples, plan, terms, paces)
         train(task, plan, self.run.folder, self.shop.host)
         _settle(task, plan)
         redraw(task, self.run.folder)
         network.cpu().requires_grad_(False).eval()
-        self.run.write(partial(save_network, kind, network, half=self.asked.half))
+
+    def result(self, network: Network) -> Model[Network]:
+        self.run.write(partial(save_network, KINDS[type(network)], network, half=self.asked.half))
         return Model(self.run.output.name, network, fingerprint(network))
 
 
@@ -114,14 +114,16 @@ def train_recogniser(course: Course) -> Recogniser:
     with learning(plan.seed):
         network = ArcFace(SMALL_RECOGNISER)
         objective = Recognising(network, len(examples.files))
-        return Recogniser(**vars(course.teach("recogniser", network, objective, example, examples, plan)))
+        course.teach(network, objective, example, examples, plan)
+    return Recogniser(**vars(course.result(network)))
 
 
 def train_unsup3d(course: Course) -> Model[Unsup3D]:
     examples, plan = course.swaps(), course.asked.adjusted(replace(QUICK, steps=2000))
     with learning(plan.seed):
         network = Unsup3D(SMALL_UNSUP3D)
-        return course.teach("unsup3d", network, Surfacing(network), mapped, examples, plan)
+        course.teach(network, Surfacing(network), mapped, examples, plan)
+    return course.result(network)
 
 
 def train_regressor(course: Course) -> Model[HeadRegressor]:
@@ -129,14 +131,15 @@ def train_regressor(course: Course) -> Model[HeadRegressor]:
     with learning(plan.seed):
         network = HeadRegressor(SMALL_REGRESSOR)
         network.mean.copy_(torch.stack([View(file, 0).reading() for file in examples.files[:256]]).mean(0))
-        return course.teach("regressor", network, Regressing(network), read_out, examples, plan)
+        course.teach(network, Regressing(network), read_out, examples, plan)
+    return course.result(network)
 
 
 def train_e4e(course: Course, recogniser: Recogniser) -> Model[E4E]:
     """The perceptual loss, which is slow, counts in the second half."""
     if not isinstance(judge := recogniser.network, ArcFace):
         raise FacewrightError(f"'{recogniser.name}' shows no features to learn from. Use the starter's.")
-    examples = course.reported(prepare(course.folder, SQUARE, Multiplying(2, 1), course.shop))
+    swaps, examples = course.swaps(), prepare(course.folder, SQUARE, Multiplying(2, 1), course.shop)
     plan = course.asked.adjusted(replace(QUICK, batch=8, steps=8000))
 
     def example(files: Sequence[Path], seed: int, number: int) -> Example:
@@ -145,5 +148,7 @@ def train_e4e(course: Course, recogniser: Recogniser) -> Model[E4E]:
     with learning(plan.seed):
         e4e = quietened(E4E(SMALL_E4E))
         objective = Autoencoding(e4e, frozen_copy(judge))
-        terms, paces = {"recogniser": recogniser.fingerprint}, {"e4e.decoder": GENERATOR_PACE}
-        return course.teach("e4e", e4e, objective, example, examples, plan, terms, paces)
+        paces = {"e4e.decoder": GENERATOR_PACE}
+        course.teach(e4e, objective, example, examples, plan, paces, recogniser=recogniser.fingerprint)
+        e4e.ways = ways_of(e4e, swaps.files)
+    return course.result(e4e)

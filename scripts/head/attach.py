@@ -7,7 +7,8 @@ from torch import Tensor
 
 from facewright.faces import landmarks as names
 from facewright.faces.head import Morphable, units
-from facewright.faces.tracker import Tracker, track
+from facewright.faces.search import track
+from facewright.faces.tracker import Tracker
 from facewright.renderers.frames import pixel_grid
 from facewright.renderers.rasteriser import rasterise, vertex_normals
 from facewright.renderers.shading import lamp, shade

@@ -16,7 +16,7 @@ from makehuman import MakeHuman
 
 from facewright.faces.head import Head
 from facewright.faces.lips import snap_lips
-from facewright.faces.tracker import track
+from facewright.faces.search import track
 from facewright.media.pictures import read_picture, to_tensor
 from facewright.model_loaders.assets import save_head
 from facewright.model_loaders.folders import default_folders

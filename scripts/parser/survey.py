@@ -9,7 +9,7 @@ from pictures import SIZE, read, read_faces
 from safetensors.torch import save_file
 from torch import Tensor
 
-from facewright.faces.tracker import track
+from facewright.faces.search import track
 from facewright.model_loaders.tflite import LiteModel
 from facewright.model_loaders.tracker import load_tracker
 
