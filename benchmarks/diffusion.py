@@ -9,6 +9,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,46 +31,49 @@ EDITS: dict[str, dict[str, Any]] = {
 }
 
 
-def through_files(pictures: list[Image.Image], base: Path) -> None:
-    workflow = json.loads((ROOT / "workflows" / "Diffusion edit.json").read_text(encoding="utf-8"))
-    with serve(base) as server:
-        prompt, runs = to_prompt(workflow, server.nodes), []
-        sample = next(key for key, node in prompt.items() if node["class_type"] == "FacewrightSample")
-        for index, picture in enumerate(pictures):
-            picture.save(base / "input" / f"{index}.jpg", quality=95)
-            own = {sample: {"class_type": "LoadImage", "inputs": {"image": f"{index}.jpg"}}}
-            runs.append(partial(lambda changed: server.wait(server.queue(prompt | changed)), own))
-        report("ComfyUI, 1024 px: the Diffusion edit workflow", timed(runs))
-    command = [
-        sys.executable,
-        "-m",
-        "facewright",
-        "edit",
-        "--engine",
-        "diffusion",
-        "--yaw",
-        "15",
-        "-o",
-        "o.png",
-    ]
-    run = partial(subprocess.run, cwd=base, check=True, capture_output=True)
-    report(
-        "Command line, 1024 px: start, turn, save",
-        timed([partial(run, [*command, f"input/{i}.jpg"]) for i in range(4)]),
-    )
+def through_files(pictures: list[Image.Image], name: str, command: Callable[[int], list[str]]) -> None:
+    """A workflow with a new picture for each of its samples, and the `command` for the nth picture."""
+    workflow = json.loads((ROOT / "workflows" / f"{name}.json").read_text(encoding="utf-8"))
+    with tempfile.TemporaryDirectory() as base:
+        with serve(Path(base)) as server:
+            for index, picture in enumerate(pictures):
+                picture.save(Path(base, "input", f"{index}.jpg"), quality=95)
+            prompt = to_prompt(workflow, server.nodes)
+            samples = [key for key, node in prompt.items() if node["class_type"] == "FacewrightSample"]
+
+            def queue(index: int) -> None:
+                files = {key: f"{(index + n) % len(pictures)}.jpg" for n, key in enumerate(samples)}
+                own = {
+                    key: {"class_type": "LoadImage", "inputs": {"image": file}} for key, file in files.items()
+                }
+                server.wait(server.queue(prompt | own))
+
+            report(
+                f"ComfyUI, 1024 px: the {name} workflow",
+                timed([partial(queue, n) for n in range(len(pictures))]),
+            )
+        run = partial(subprocess.run, cwd=Path(base, "input"), check=True, capture_output=True)
+        lines = ([sys.executable, "-m", "facewright", *command(index), "-o", "o.png"] for index in range(4))
+        report("Command line, 1024 px: start, work, save", timed([partial(run, line) for line in lines]))
 
 
-def main(portraits: Path) -> None:
+def sized(portraits: Path) -> Iterator[tuple[str, list[Image.Image]]]:
+    """It heads the table. The 1024 px pictures come last."""
     paths = sorted(portraits.glob("*.jpg"))
     print("| Work | Median, s | Slowest, s | Calls |\n| --- | --- | --- | --- |")
     for name, size, count in (("4K", (3840, 2160), 4), ("1024 px", (1024, 1024), 9)):
-        pictures = [ImageOps.pad(read_picture(path), size, color="grey") for path in paths[:count]]
+        yield name, [ImageOps.pad(read_picture(path), size, color="grey") for path in paths[:count]]
+
+
+def main(portraits: Path) -> None:
+    for name, pictures in sized(portraits):
         for work, controls in EDITS.items():
             report(
                 f"Python, {name}: {work}", timed([partial(facewright.edit, p, **controls) for p in pictures])
             )
-    with tempfile.TemporaryDirectory() as base:
-        through_files(pictures, Path(base))
+    through_files(
+        pictures, "Diffusion edit", lambda n: ["edit", f"{n}.jpg", "--engine=diffusion", "--yaw=15"]
+    )
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Ho
     _check_partners(fuser, {"e4e": latent.e4e, **networks})
 
     def change(w: Tensor, wanted: Embeddings, own: Embeddings) -> Tensor:
-        """Mappers move a face a little even for its own embeddings. The less is asked, the less of that stays."""
+        """Mappers move a face even for its own embeddings. The less is asked, the less of that stays."""
         host.place(mappers.network)
         asked, idle = (
             mappers.answer(mappers.network, w, *(each[kind] for kind in wanted)) for each in (wanted, own)

@@ -93,7 +93,7 @@ def test_swap_gives_what_the_function_gives(run, astronaut, hopper):
         ("swap hopper.png astronaut.png -o hopper.png", "is also an input"),
         ("swap gone.png hopper.png -o out.png", "source 'gone.png' does not exist"),
         ("swap hopper.png astronaut.png -o out.png --mode half", "--mode: invalid choice"),
-        ("evaluate", "--london --paper --sheets is required"),
+        ("evaluate", "--london --paper --swaps --sheets is required"),
         ("evaluate --sheets .", "--sheets DIR -o OUT"),
         ("evaluate --sheets . -o .", "among the portraits"),
         ("evaluate --london gone", "'gone' is not a folder"),

@@ -152,7 +152,9 @@ def test_official_files_get_instructions_and_are_found_where_those_say(name, fol
     assert ("never downloads" in message) == (name in ("deca", "emoca", "flame"))
     assert put(folders[1] / entry.file) == find(name, folders)
     assert (
-        bool(hub.requests) == ("checksum" in message) == (name in ("arcface_irse50", "e4e_ffhq", "bisenet"))
+        bool(hub.requests)
+        == ("checksum" in message)
+        == (name in ("arcface_irse50", "e4e_ffhq", "bisenet", "auraface"))
     )
 
 
