@@ -1,7 +1,7 @@
 """Dense landmarks and irises, with Google's MediaPipe models."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -60,20 +60,25 @@ class Face:
         return slant(self.landmarks[33], self.landmarks[263])
 
 
-def follow(picture: Tensor, frame: Frame, tracker: Tracker) -> Face | None:
+def follow(picture: Tensor, frame: Frame, tracker: Tracker, presence: Sequence[float] = PRESENCE) -> Face | None:
     """Run the mesh again on its own framing until it settles; None if no face is there."""
-    for least in PRESENCE:
+    for least in presence:
         view = frame
-        points, features, presence = tracker.trunk(crop(picture, view.resized(MESH_SIZE)))
-        score, mesh = float(presence.sigmoid()), points.view(-1, 3)
+        points, features, logit = tracker.trunk(crop(picture, view.resized(MESH_SIZE)))
+        score, mesh = float(logit.sigmoid()), points.view(-1, 3)
         if score < least:
             return None
-        level, extent = _surround(view.to_picture(mesh[:, :2]), 33, 263)
-        frame = Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
+        frame = framing(view.to_picture(mesh[:, :2]))
         if least > PRESENCE[0] and score > PRESENCE[-1] and _drift(view, frame) < SETTLED:
             break
     mesh = _attend(mesh, features.view(CELLS, CELLS, -1).permute(2, 0, 1), tracker)
     return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score)
+
+
+def framing(points: Tensor) -> Frame:
+    """What the mesh expects to see, of a face with those `[468, 2]` landmarks."""
+    level, extent = _surround(points, 33, 263)
+    return Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
 
 
 def _drift(old: Frame, new: Frame) -> float:

@@ -19,8 +19,7 @@ from ..faces.lips import sealed
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
 from ..faces.regions import region, whole_face
-from ..faces.search import track
-from ..faces.tracker import Tracker
+from ..faces.tracker import Tracker, follow, framing
 from ..faces.transfer import lost_smile, symmetric
 from ..networks.e4e import E4E
 from ..networks.models import Model
@@ -34,6 +33,7 @@ from .fusion import Latent, Wish
 from .identity import Identity, transfer_identity
 
 COARSE, SHARE = 128, 0.25  # a smaller generator knows less than the photos, and has only this much say
+FAINTEST = 0.02  # the mesh's least belief that a drawing is a face
 SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
 
 
@@ -108,10 +108,10 @@ def _carry(
 
 
 def _modest(output: Tensor, reference: Tensor, face: Tensor, openings: Tensor, wish: Wish) -> Tensor:
-    """Eyes and teeth stay the photo's. So do most of skin and tone, unless no photo lends the texture."""
+    """Eyes, teeth and tone stay the base's. The generator has more say where no photo lends the texture."""
     alone = wish.asked.of_texture and not wish.texture.photo
-    change = (output if alone else in_tone(output, reference, face)) - reference
-    return reference + (1 if alone else SHARE) * (1 - openings) * change
+    change = in_tone(output, reference, face) - reference
+    return reference + (2 * SHARE if alone else SHARE) * (1 - openings) * change
 
 
 def _following(
@@ -149,7 +149,8 @@ def _recolour(canvas: Canvas, subject: Subject, e4e: Model[E4E], plain: Tensor, 
 def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tracker: Tracker) -> Subject:
     """By the difference between the two drawings, which cancels what the inversion got wrong."""
     frame, head = _frame(subject, e4e, ALIGNED), subject.fitted
-    before, after = (frame.to_picture(_landmarks(picture, tracker)) for picture in (plain, output))
+    view = framing(frame.from_picture(subject.face.landmarks[:MESH_POINTS, :2]))
+    before, after = (frame.to_picture(_landmarks(picture, view, tracker)) for picture in (plain, output))
     motion = (after - before) / head.scale @ rotation(head.angles)[:2]
     if output.shape[-1] < COARSE:  # a blur is tracked crookedly
         motion = symmetric(subject, motion)
@@ -157,10 +158,8 @@ def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, 
     return replace(subject, edited=replace(head, residual=head.residual + sealed(motion)))
 
 
-def _landmarks(picture: Tensor, tracker: Tracker) -> Tensor:
-    faces = track(resized(picture[None], ALIGNED)[0], tracker)
-    if not faces:
-        raise FacewrightError(
-            "The generator drew nothing like a face. Lower `structure`, or check the weights."
-        )
-    return max(faces, key=lambda face: face.radius).landmarks[:MESH_POINTS, :2]
+def _landmarks(picture: Tensor, view: Frame, tracker: Tracker) -> Tensor:
+    """The face's place is known, and a detector would miss a blurred one."""
+    if (face := follow(resized(picture[None], ALIGNED)[0], view, tracker, [FAINTEST] * 2)) is None:
+        raise FacewrightError("The generator drew nothing like a face. Lower `structure`, or check the weights.")
+    return face.landmarks[:MESH_POINTS, :2]
