@@ -60,7 +60,9 @@ class Face:
         return slant(self.landmarks[33], self.landmarks[263])
 
 
-def follow(picture: Tensor, frame: Frame, tracker: Tracker, presence: Sequence[float] = PRESENCE) -> Face | None:
+def follow(
+    picture: Tensor, frame: Frame, tracker: Tracker, presence: Sequence[float] = PRESENCE
+) -> Face | None:
     """Run the mesh again on its own framing until it settles; None if no face is there."""
     for least in presence:
         view = frame

@@ -20,8 +20,14 @@ def equalised(weight: Tensor) -> Tensor:
 
 def binomial(total: float) -> Tensor:
     """The 4 by 4 kernel of every blur, summing to `total`."""
-    taps = torch.tensor([1.0, 3, 3, 1]) / 8
-    return total * taps[:, None] * taps
+    taps = (1, 3, 3, 1)
+    return torch.tensor([[total * row * column / 64 for column in taps] for row in taps])
+
+
+def first_weights(*shape: int, rate: float = 1.0) -> Tensor:
+    """Weights are loaded on the meta device, where any arithmetic costs seconds of imports."""
+    empty = torch.empty(shape)
+    return empty if empty.is_meta else empty.normal_() / rate
 
 
 class Linear(nn.Module):
@@ -31,7 +37,7 @@ class Linear(nn.Module):
         self, inputs: int, outputs: int, bias: float = 0.0, rate: float = 1.0, activated: bool = False
     ) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs) / rate)
+        self.weight = nn.Parameter(first_weights(outputs, inputs, rate=rate))
         self.bias = nn.Parameter(torch.full([outputs], bias / rate))
         self.rate, self.activated = rate, activated
 
@@ -45,7 +51,7 @@ class Conv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel))
+        self.weight = nn.Parameter(first_weights(outputs, inputs, kernel, kernel))
         self.stride, self.padding = stride, kernel // 2 if stride == 1 else 0
 
     def forward(self, x: Tensor) -> Tensor:

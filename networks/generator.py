@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .bounds import check_config, within
-from .equalised import EPSILON, SMALLEST, Activation, Blur, Conv, Enlarge, Linear, equalised
+from .equalised import EPSILON, SMALLEST, Activation, Blur, Conv, Enlarge, Linear, equalised, first_weights
 
 CANVAS = 2 * SMALLEST
 
@@ -49,7 +49,7 @@ class Modulated(nn.Module):
         self, inputs: int, outputs: int, kernel: int, latent: int, demodulated: bool, doubles: bool = False
     ) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel))
+        self.weight = nn.Parameter(first_weights(outputs, inputs, kernel, kernel))
         self.modulation, self.demodulated = Linear(latent, inputs, bias=1.0), demodulated
         self.blur = Blur(1, total=4) if doubles else None
 
@@ -104,7 +104,7 @@ class Generator(nn.Module):
         self.config, first, latent = config, config.widths[0], config.latent
         mapping = (Linear(latent, latent, rate=0.01, activated=True) for _ in range(config.mapping))
         self.style = nn.Sequential(PixelNorm(), *mapping)
-        self.input = nn.ParameterDict({"input": torch.randn(1, first, SMALLEST, SMALLEST)})
+        self.input = nn.ParameterDict({"input": first_weights(1, first, SMALLEST, SMALLEST)})
         self.paint = Conv(config.rows, config.widths[1], 3) if config.painted else None
         self.conv1, self.to_rgb1 = Styled(first, first, latent), ToRGB(first, latent, first=True)
         self.convs, self.to_rgbs, self.noises = nn.ModuleList(), nn.ModuleList(), nn.Module()
@@ -113,7 +113,7 @@ class Generator(nn.Module):
             self.to_rgbs.append(ToRGB(outputs, latent))
         for layer in range(config.rows - 1):
             side = SMALLEST << (layer + 1) // 2
-            self.noises.register_buffer(f"noise_{layer}", torch.randn(1, 1, side, side))
+            self.noises.register_buffer(f"noise_{layer}", first_weights(1, 1, side, side))
 
     def forward(self, w: Tensor) -> Tensor:
         """`[B, rows, latent]` to pictures in about -1..1. The noise is the stored one, so they repeat."""

@@ -161,5 +161,7 @@ def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, 
 def _landmarks(picture: Tensor, view: Frame, tracker: Tracker) -> Tensor:
     """The face's place is known, and a detector would miss a blurred one."""
     if (face := follow(resized(picture[None], ALIGNED)[0], view, tracker, [FAINTEST] * 2)) is None:
-        raise FacewrightError("The generator drew nothing like a face. Lower `structure`, or check the weights.")
+        raise FacewrightError(
+            "The generator drew nothing like a face. Lower `structure`, or check the weights."
+        )
     return face.landmarks[:MESH_POINTS, :2]
