@@ -13,7 +13,7 @@ from ..faces.portrait import Portrait, Subject
 from ..faces.regions import OUTLINES, region, whole_face
 from ..networks.bisenet import BiSeNet
 from ..networks.models import Model
-from ..renderers.filters import resize, soft_erode
+from ..renderers.filters import resize, same_shape, soft_erode
 from ..renderers.frames import Frame, uncrop
 from ..renderers.poisson import poisson_blend
 from .photo import warp_photo
@@ -67,7 +67,7 @@ def _region(subject: Subject, frame: Frame, name: str) -> Tensor:
 def fitted_mask(mask: Tensor, picture: Tensor, name: str) -> Tensor:
     """A user's `[1, h, w]` mask at the picture's size. One of another shape is refused, not stretched."""
     (height, width), (rows, columns) = picture.shape[-2:], mask.shape[-2:]
-    if abs(width * rows / (height * columns) - 1) > 0.02:
+    if not same_shape((height, width), (rows, columns)):
         raise FacewrightError(
             f"The mask is {columns}x{rows} and the {name} is {width}x{height}. Give them one shape."
         )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..renderers.filters import same_shape
 from .search import in_order
 from .tracker import Face
 
@@ -14,7 +15,7 @@ from .tracker import Face
 def given_faces(found: Sequence[Mapping[str, Any]], size: tuple[int, int], picture: Tensor) -> list[Face]:
     """`size` is the height and width that they were found at, which may be a resized copy's."""
     (height, width), (rows, columns) = picture.shape[-2:], size
-    if abs(width * rows / (height * columns) - 1) > 0.02:
+    if not same_shape((height, width), (rows, columns)):
         raise FacewrightError(
             f"The landmarks are of a {columns}x{rows} picture, and the image is {width}x{height}. "
             "Give the image that they were found in."

@@ -15,10 +15,8 @@ from .tracker import CELLS, Face, Model, Proposal, Tracker, follow
 NEAR_SCORE, FAR_SCORE, SURE = 0.68, 0.4, 0.85  # below 0.68 the near detector also finds cats and clocks
 NEAR_LAYERS, CONFIRMED = ((16, 2), (8, 6)), 0.75
 VIEW, FAR_LAYERS, TILE_SCORE = 192, ((48, 1),), 0.55  # of the far detector; tiles give it more to mistake
-FINEST, SMALLEST = (
-    0.075,
-    40,
-)  # the smallest face that it is sure to see, as a share of its view; and in pixels
+FINEST = 0.075  # the smallest face that it is sure to see, as a share of its view
+SMALLEST = 40  # pixels
 LEANING = math.radians(40)  # one face so far from upright suggests that others are too
 
 

@@ -1,6 +1,7 @@
 """Blurring, resizing and hole filling for `[C, H, W]` pictures."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -49,6 +50,12 @@ def blur(picture: Tensor, sigma: float) -> Tensor:
             total.add_(picture.narrow(axis, offset, length), alpha=tap / sum(taps))
         picture = total
     return picture
+
+
+def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether one height and width could be a resized copy's of the other."""
+    (height, width), (rows, columns) = size, other
+    return abs(width * rows / (height * columns) - 1) <= 0.02
 
 
 def fill(picture: Tensor, weight: Tensor) -> Tensor:

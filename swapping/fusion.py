@@ -98,10 +98,10 @@ def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Ho
     def change(w: Tensor, wanted: Embeddings, own: Embeddings) -> Tensor:
         """Mappers move a face even for its own embeddings. The less is asked, the less of that stays."""
         host.place(mappers.network)
-        asked, idle = (
-            mappers.answer(mappers.network, w, *(each[kind] for kind in wanted)) for each in (wanted, own)
-        )
-        return asked - idle * (1 - min(wish.asked.of_structure + wish.asked.of_texture, 2) / 2)
+        asked = mappers.answer(mappers.network, w, *wanted.values())
+        if unasked := 1 - min(wish.asked.of_structure + wish.asked.of_texture, 2) / 2:
+            return asked - unasked * mappers.answer(mappers.network, w, *(own[kind] for kind in wanted))
+        return asked
 
     return changed(latent, wish, {kind: networks[kind] for kind in mappers.network.kinds}, change, host)
 

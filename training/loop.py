@@ -99,9 +99,7 @@ def _keep(task: Task, plan: Plan, state: State, folder: Path, host: Host) -> Non
         pictures = _review(task, plan, state, host)
     finally:
         state.save(folder / STATE)
-    for name, picture in pictures.items():
-        with suppress(FacewrightError):  # on Windows, a viewer may be holding it
-            write_picture(picture, folder / name)
+    _show(pictures, folder)
     for left in folder.glob(".*"):  # by a process that was killed while saving
         with suppress(OSError):
             left.unlink()
@@ -112,8 +110,13 @@ def redraw(task: Task, folder: Path) -> None:
     """The samples, for an objective that has changed since `train`."""
     task.objective.eval()
     if processes().is_main_process:
-        with suppress(FacewrightError):
-            write_picture(to_pil(task.samples()), folder / "samples.png")
+        _show({"samples.png": to_pil(task.samples())}, folder)
+
+
+def _show(pictures: Mapping[str, Image.Image], folder: Path) -> None:
+    for name, picture in pictures.items():
+        with suppress(FacewrightError):  # on Windows, a viewer may be holding it
+            write_picture(picture, folder / name)
 
 
 def _paced(task: Task, weights: Mapping[str, Any]) -> dict[float, list[nn.Parameter]]:

@@ -53,7 +53,8 @@ class View:
 
     def owners(self) -> tuple[Path, ...]:
         """The files of those whose texture and structure it has."""
-        return tuple(_people(self.file)[person] for person in OWNERS[self.index])
+        people = _people(self.file)
+        return tuple(people[person] for person in OWNERS[self.index])
 
     def _read(self, name: str, index: int) -> Tensor:
         with safe_open(self.file, "pt") as opened:
