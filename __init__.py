@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import edit, save_preset, swap
-    from .core.errors import FacewrightError, NoFaceError
+    from .api import edit, save_face, save_preset, swap
+    from .core.errors import FacewrightError, FacewrightWarning, NoFaceError
 
-__all__ = ["FacewrightError", "NoFaceError", "edit", "save_preset", "swap"]
+__all__ = ["FacewrightError", "FacewrightWarning", "NoFaceError", "edit", "save_face", "save_preset", "swap"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".core.errors" if name.endswith("Error") else ".api", __name__), name)
+    return getattr(import_module(".core.errors" if name[0].isupper() else ".api", __name__), name)
 
 
 async def comfy_entrypoint() -> Any:

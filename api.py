@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import swap_engines
+from . import engines, swap_engines
 from .core.host import Host
+from .core.streams import Stream
 from .editing.presets import write_preset
-from .engines import EDITING, jobs
-from .faces.controls import Selection
+from .engines import EDITING
+from .faces.choosing import Selection
+from .finder import Finder, Loader
 from .media.stills import Pictures, in_form_of
 from .model_loaders.assets import load_models
 from .model_loaders.library import Library
 from .model_loaders.tracker import Folder, tracker_folders
-from .pipeline import Job, Loader
+from .pipeline import Result, returned, sources
+from .swapping import saved
 from .swapping.identity import Identity
+from .swapping.merging import Sourcing
 
 
 def edit(
@@ -33,13 +37,18 @@ def edit(
     or a list of these; the result is of the same kind. `controls` are those of docs/controls.md, such as
     `yaw=15` or `smile=0.6`. `take=["expression"]` copies from the face in `like`. `models` is the folder
     for the face tracker and other weights. `person`, a picture of someone, chooses their face in place of
-    `faces`.
+    `faces`. Nothing changes under the mask `protect`.
+
+    A list or a batch may be a clip (`sequence`), and a control may then have one value for each frame.
+    Frames without a usable face come back unchanged, with a `FacewrightWarning` that names them.
 
     With `engine="diffusion"`, `appearance` is a picture of someone whose looks the face takes, and `inpaint`
     a mask of what to paint anew.
     """
     library = Library(tracker_folders(models), Host())
-    return _run(image, jobs(image, like, engine, {"faces": faces, **controls}, _loader(models), library))
+    return _run(
+        image, engines.results(image, like, engine, {"faces": faces, **controls}, _loader(models), library)
+    )
 
 
 def swap(
@@ -57,11 +66,12 @@ def swap(
     """Give the chosen `faces` of `target` the identity of the largest face in `source`.
 
     `mode` is "full", "structure", "texture" or "self". The result is of the same kind as `target`.
+    `source` may be a file from `save_face`, and `pairing` says what several sources mean.
     `controls` are those of docs/controls.md, such as the weights of `engine="latent"`.
     """
     values = {"mode": mode, "structure": structure, "texture": texture, "faces": faces, **controls}
     library = Library(tracker_folders(models), Host())
-    return _run(target, swap_engines.jobs(source, target, engine, values, _loader(models), library))
+    return _run(target, swap_engines.results(source, target, engine, values, _loader(models), library))
 
 
 def save_preset(path: str | os.PathLike[str], **controls: Any) -> Path:
@@ -72,9 +82,18 @@ def save_preset(path: str | os.PathLike[str], **controls: Any) -> Path:
     return write_preset(controls, Path(path))
 
 
+def save_face(photos: Pictures, path: str | os.PathLike[str], *, models: Folder = None) -> Path:
+    """Merge photos of one person into a .safetensors file, to give to `swap` as its source.
+
+    Returns where it went: a name that another face has gets a number.
+    """
+    ((face,),) = sources(photos, Sourcing("merge"), Finder(_loader(models), Host()))
+    return saved.save_face(face, Path(path))
+
+
 def _loader(folder: Folder) -> Loader:
     return lambda: load_models(tracker_folders(folder))
 
 
-def _run(given: Pictures, work: list[Job]) -> Any:
-    return in_form_of(given, [job.result() for job in work])
+def _run(given: Pictures, results: Stream[Result]) -> Any:
+    return in_form_of(given, returned(results, Host()), len(results))

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -64,7 +64,7 @@ def _add_controls(parser: Parser, *groups: type[Controls]) -> None:
             added.add(name)
             span = "{:.10g} to {:.10g}; ".format(*control.span) if control.span else ""
             value: Values = {
-                "type": float if control.span else str,
+                "type": _number if control.span else str,
                 "choices": control.options or None,
                 "metavar": None if control.options else "N" if control.span else "TEXT",
             }
@@ -76,6 +76,16 @@ def _add_controls(parser: Parser, *groups: type[Controls]) -> None:
             )
 
 
+def _number(text: str) -> float | str:
+    """Keyframes stay text."""
+    try:
+        return text if ":" in text else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f'{text!r} is not a number, nor keyframes as in "0:0,24:1"'
+        ) from None
+
+
 def _add_models(parser: Parser) -> None:
     where = "where models are kept (default: FACEWRIGHT_MODELS, or else your cache folder)"
     parser.add_argument("--models", type=Path, metavar="DIR", help=where)
@@ -83,64 +93,105 @@ def _add_models(parser: Parser) -> None:
 
 def _add_shared(parser: Parser, engines: Sequence[str]) -> None:
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="a .png, .jpg or .webp"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a .png, .jpg or .webp, or a video: .mp4, .mov, .mkv or .webm",
     )
     parser.add_argument(
         "--person", type=Path, metavar="REF", help="choose the face of the person in this picture"
     )
+    parser.add_argument("--protect", type=Path, metavar="MASK", help="white where nothing may change")
     parser.add_argument("--engine", choices=engines, default=engines[0], help="(default %(default)r)")
     _add_models(parser)
 
 
 def _edit_flags(parser: Parser) -> None:
+    from .cli_output import Filming
     from .editing.chain import GROUPS
     from .editing.presets import Presetting
     from .engines import DIFFUSION, EDITING
-    from .faces.controls import Selection
-    from .model_loaders.library import Detecting, Estimating
+    from .finder import FINDING
+    from .model_loaders.library import Estimating
 
     parser.usage = "%(prog)s IN -o OUT [--yaw 15] [--smile 0.6] [--like REF --take expression,light] [...]"
-    parser.add_argument("image", type=Path, metavar="IN", help="the picture to edit")
+    parser.add_argument("image", type=Path, metavar="IN", help="the picture or video to edit")
     _add_shared(parser, EDITING)
-    parser.add_argument("--like", type=Path, metavar="REF", help="a face to copy from; see --take")
+    parser.add_argument(
+        "--like", type=Path, metavar="REF", help="a face or a driving video to copy from; see --take"
+    )
     parser.add_argument(
         "--appearance", type=Path, metavar="REF", help="diffusion: whose looks the face takes"
     )
     parser.add_argument("--inpaint", type=Path, metavar="MASK", help="diffusion: white where to paint anew")
-    _add_controls(parser, Selection, Detecting, Estimating, Presetting, *GROUPS, *DIFFUSION)
+    _add_controls(parser, *FINDING, Filming, Estimating, Presetting, *GROUPS, *DIFFUSION)
 
 
 def _edit(values: Values) -> None:
-    from .engines import PICTURES, jobs
+    from .cli_output import opened, write
+    from .engines import PICTURES, results
+    from .pipeline import LIKE
 
-    image, like, output, engine, models = map(values.pop, ("image", "like", "output", "engine", "models"))
-    (job,) = jobs(
-        image, like, engine, values, partial(terminal.load, models), terminal.library(models, "Editing.")
-    )
-    _write(job.result, output, filter(None, (image, like, *map(values.get, (*PICTURES, "person")))))
+    image, like = opened(values.pop("image"), "image"), opened(values.pop("like"), LIKE)
+    output, engine, models = map(values.pop, ("output", "engine", "models"))
+    run = partial(results, image, like, engine, values, *_equipment(models))
+    write(run, output, [image, like, *map(values.get, (*PICTURES, "person", "protect"))], values)
+
+
+def _equipment(models: Path | None) -> tuple[Any, Any]:
+    return partial(terminal.load, models), terminal.library(models, "Working on the faces.")
 
 
 def _swap_flags(parser: Parser) -> None:
-    from .faces.controls import Selection
-    from .model_loaders.library import Detecting
+    from .cli_output import Filming
+    from .finder import FINDING
     from .swap_engines import LATENT, SWAPPING
     from .swapping.identity import Identity
+    from .swapping.merging import Sourcing
 
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="whose face to use")
-    parser.add_argument("target", type=Path, metavar="TARGET", help="the picture that receives it")
+    parser.add_argument(
+        "source",
+        type=Path,
+        nargs="+",
+        metavar="SOURCE",
+        help="whose face to use: a picture or a saved face; see --pairing",
+    )
+    parser.add_argument("target", type=Path, metavar="TARGET", help="the picture or video that receives it")
     _add_shared(parser, SWAPPING)
-    _add_controls(parser, Selection, Detecting, Identity, *LATENT)
+    _add_controls(parser, *FINDING, Filming, Identity, Sourcing, *LATENT)
 
 
 def _swap(values: Values) -> None:
-    from .swap_engines import jobs
+    from .cli_output import opened, write
+    from .swap_engines import results
 
-    source, target, output, engine, models = map(
-        values.pop, ("source", "target", "output", "engine", "models")
+    target, sources = opened(values.pop("target"), "target"), values.pop("source")
+    if len(sources) == 1:
+        sources = [opened(sources[0], "source")]
+    elif values.get("pairing", "picture") == "picture":
+        raise FacewrightError(
+            "Say what several sources are: --pairing face for several people, or merge for one."
+        )
+    output, engine, models = map(values.pop, ("output", "engine", "models"))
+    run = partial(
+        results, sources if sources[1:] else sources[0], target, engine, values, *_equipment(models)
     )
-    load, library = partial(terminal.load, models), terminal.library(models, "Swapping.")
-    (job,) = jobs(source, target, engine, values, load, library)
-    _write(job.result, output, filter(None, (source, target, values["person"])))
+    write(run, output, [target, *sources, values["person"], values["protect"]], values)
+
+
+def _face_flags(parser: Parser) -> None:
+    parser.add_argument("photos", type=Path, nargs="+", metavar="PHOTO", help="of one person")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a .safetensors file")
+    _add_models(parser)
+
+
+def _face(values: Values) -> None:
+    from .api import save_face
+
+    terminal.load(values["models"])
+    terminal.show([save_face(values["photos"], values["output"], models=values["models"])])
 
 
 def _preset_flags(parser: Parser) -> None:
@@ -155,18 +206,6 @@ def _preset(values: Values) -> None:
 
     output = values.pop("output")
     terminal.show([write_preset(values, output)])
-
-
-def _write(make: Callable[[], Any], output: Path, inputs: Iterable[Path]) -> None:
-    from .media.pictures import check_output, write_picture
-
-    check_output(output)
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise FacewrightError(
-            f"The output '{output}' is also an input, which would be lost. Name another file."
-        )
-    write_picture(make(), output)
-    terminal.show([output])
 
 
 def _demo_flags(parser: Parser) -> None:
@@ -234,6 +273,7 @@ def _evaluate(values: Values) -> None:
 COMMANDS: dict[str, tuple[str, Callable[[Parser], None], Callable[[Values], None]]] = {
     "edit": ("Change the pose, expression, light or shape of a face.", _edit_flags, _edit),
     "swap": ("Put one person's face on another's picture.", _swap_flags, _swap),
+    "face": ("Merge photos of a person into a source for `swap`.", _face_flags, _face),
     "preset": ("Save controls as a preset, for `edit --preset`.", _preset_flags, _preset),
     "demo": ("Edit and swap the sample portraits.", _demo_flags, _demo),
     "models": ("Show which models are present, or fetch the face tracker.", _models_flags, _models),

@@ -1,26 +1,25 @@
 """The engine that draws an edit, from the keywords of `facewright.edit` or the flags of the command."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
-
-from torch import Tensor
+from functools import cache, cached_property
 
 from .core.controls import Controls, check_names, names, switch
 from .core.errors import FacewrightError
+from .core.streams import Batch, Item, Stream
+from .core.timeline import Timeline, Values
 from .editing.chain import GROUPS, Edit
 from .editing.diffusion import Engine, diffuse, invert
-from .editing.photo import Warped, warp_photo
+from .editing.photo import Warped
 from .editing.presets import Presetting, edit_of, read_preset
 from .editing.sampler import Inverting, Sampling
 from .editing.schedules import Schedule
 from .editing.semantics import Restyling, restyled, semantics_of
-from .faces.controls import Selection
 from .faces.portrait import Portrait
-from .media.stills import Pictures, Still, stills
-from .model_loaders.library import Choosing, Detecting, Estimating, Library
-from .pipeline import Job, Loader, choice, edit_jobs, portraits
+from .finder import FINDING, FINDING_PICTURES, Finder, Loader
+from .media.masks import painted
+from .media.stills import stills
+from .model_loaders.library import Choosing, Estimating, Library
+from .pipeline import Frames, Result, edited
 
 EDITING = ("photo", "diffusion")
 PICTURES = ("appearance", "inpaint")
@@ -34,45 +33,47 @@ class Starting(Controls):
 DIFFUSION = (Sampling, Starting, Inverting, Schedule, Restyling, Choosing)
 
 
-def jobs(
-    image: Pictures,
-    like: Pictures | None,
-    engine: str,
-    values: Mapping[str, Any],
-    load: Loader,
-    library: Library,
-) -> list[Job]:
+def results(
+    image: Frames, like: Frames | None, engine: str, values: Values, load: Loader, library: Library
+) -> Stream[Result]:
     """`values` are what a person typed: any that would be ignored is refused."""
     check_names([engine], EDITING, "editing engine")
     neural = [*names(*DIFFUSION), *PICTURES]
     check_names(
-        values, [*names(Selection, Detecting, Estimating, Presetting, *GROUPS), "person", *neural], "control"
+        values, [*names(*FINDING, Estimating, Presetting, *GROUPS), *FINDING_PICTURES, *neural], "control"
     )
     if engine == "photo" and (idle := [name for name in neural if values.get(name) is not None]):
         raise FacewrightError(f"`{idle[0]}` belongs to the diffusion engine. Set `engine` to diffusion.")
-    asked = Edit.checked(values, has_reference=like is not None)
-    if (named := Presetting.pick(values)).preset:
-        asked = replace(asked, preset=edit_of(read_preset(library.preset(named.preset)), named.preset_amount))
-    elif "preset_amount" in values:
+    timeline = Timeline(values, *GROUPS, Presetting, Sampling, Restyling)
+    Edit.checked(timeline.first, has_reference=like is not None)
+    if "preset_amount" in values and not values.get("preset"):
         raise FacewrightError("`preset_amount` does nothing without a `preset`. Name one, or leave it out.")
-    load = library.detecting(load, Detecting.pick(values))
-    faces = choice(values, load, library)
-    draw = warp_photo if engine == "photo" else Diffusion(values, load, library)
-    estimator = library.estimator(Estimating.pick(values).estimator)
-    if estimator:
+    preset = cache(lambda name: read_preset(library.preset(name)))
+
+    def asked(now: Values) -> Edit:
+        named = Presetting.pick(now)
+        return replace(
+            Edit.pick(now),
+            preset=edit_of(preset(named.preset), named.preset_amount) if named.preset else None,
+        )
+
+    asked(timeline.first)
+    finder = Finder.pick(values, load, library)
+    draw = {} if engine == "photo" else {"draw": Diffusion(timeline.first, finder, library)}
+    if estimator := library.estimator(Estimating.pick(values).estimator):
         library.host.place(estimator.network)
-    return edit_jobs(image, like, asked, faces, load, draw, estimator)
+    return edited(image, like, timeline, replace(finder, estimator=estimator), asked, **draw)
 
 
 class Diffusion:
     """The stages from Semantic Encode to the sampler, as one function of a portrait."""
 
-    def __init__(self, values: Mapping[str, Any], load: Loader, library: Library) -> None:
-        self.sampling, self.schedule = Sampling.pick(values), Schedule.pick(values)
-        self.restyling, self.load = Restyling.pick(values), load
+    def __init__(self, values: Values, finder: Finder, library: Library) -> None:
+        self.schedule, self.finder = Schedule.pick(values), finder
         self.inverting = Inverting.pick(values) if Starting.pick(values).invert else None
-        self.other, mask = (_one(values.get(name), name) for name in PICTURES)
-        self.mask = _mask(mask.tensor()) if mask else None
+        other, mask = (values.get(name) for name in PICTURES)
+        self.other = None if other is None else _one(stills(other, "`appearance` picture"), "appearance")
+        self.mask = None if mask is None else _one(painted(mask, "inpaint"), "inpaint")
         for name, needed, met in (
             ("curve", 'schedule="custom"', self.schedule.schedule == "custom"),
             ("inversion_steps", "invert", self.inverting),
@@ -85,37 +86,26 @@ class Diffusion:
 
     @cached_property
     def appearance(self) -> Portrait | None:
-        return portraits(Selection(), self.load)(self.other) if self.other else None
+        finder = self.finder.of_references()
+        return next(iter(finder.references(self.other.given, self.other.name))) if self.other else None
 
-    def __call__(self, portrait: Portrait) -> Warped:
-        weights, other = self.engine.weights, self.appearance
+    def __call__(self, portrait: Portrait, values: Values) -> Warped:
+        weights, other, sampling = self.engine.weights, self.appearance, Sampling.pick(values)
         owners = (
             [(other.picture, other.main)]
             if other
             else [(portrait.picture, each) for each in portrait.subjects]
         )
         semantics = [
-            restyled(semantics_of(*owner, weights.backbone), weights.attributes, self.restyling)
+            restyled(semantics_of(*owner, weights.backbone), weights.attributes, Restyling.pick(values))
             for owner in owners
         ]
-        weight = self.sampling.control_weight
+        weight = sampling.control_weight
         inversions = invert(portrait, self.engine, self.inverting, weight) if self.inverting else ()
-        return diffuse(portrait, self.engine, self.sampling, self.schedule, semantics, inversions, self.mask)
+        return diffuse(portrait, self.engine, sampling, self.schedule, semantics, inversions, self.mask)
 
 
-def _one(pictures: Pictures | None, name: str) -> Still | None:
-    if pictures is None:
-        return None
-    if isinstance(pictures, Tensor) and name == "inpaint" and (pictures.ndim == 2 or pictures.shape[-1] > 4):
-        pictures = pictures[..., None]  # a MASK has no axis for channels
-    first, *others = stills(pictures, f"`{name}` picture")
-    if others:
-        raise FacewrightError(f"`{name}` has {1 + len(others)} pictures. Give one.")
-    return first
-
-
-def _mask(picture: Tensor) -> Tensor:
-    """White, or else transparent, as ComfyUI's mask editor saves it."""
-    return (
-        1 - picture[3:] if len(picture) == 4 and picture[3].min() < 1 else picture[:3].mean(0, keepdim=True)
-    )
+def _one(pictures: Batch[Item], name: str) -> Item:
+    if len(pictures) > 1:
+        raise FacewrightError(f"`{name}` has {len(pictures)} pictures. Give one.")
+    return next(iter(pictures))

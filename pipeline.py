@@ -1,105 +1,101 @@
-"""The whole chain from picture to picture, as Edit Face, Swap Face and `api` all run it."""
+"""The whole chain from pictures to pictures, as Edit Face, Swap Face and `api` all run it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from .core.errors import FacewrightError
+from .clips.skips import Skips
+from .core.host import Host, reported
+from .core.streams import Batch, Stream, mapped
+from .core.timeline import Timeline, Values
 from .editing.chain import Edit
 from .editing.photo import Warped, warp_photo
-from .faces.controls import Selection
-from .faces.deca import Estimator
-from .faces.estimate import Choice, Models, estimate, find_faces
-from .faces.person import Person
+from .faces.choosing import Selection
 from .faces.portrait import Portrait
-from .media.batches import paired
-from .media.stills import Pictures, Still, stills
-from .model_loaders.library import Library
-from .swapping.identity import Identity, transfer_identity
+from .finder import Finder
+from .media.batches import together
+from .media.footage import Footage
+from .media.stills import Pictures, Still, listed
+from .swapping.identity import Identity, swappable, transfer_identities
+from .swapping.merging import Sourcing, donors
+from .swapping.saved import is_saved, load_face
 
 LIKE = "reference picture (like)"
-PERSON = "picture of the person"
-Loader = Callable[[], Models]
+Frames = Pictures | Footage
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """One result, made only when run, so that a batch needs one picture's working memory."""
-
+class Result:
     still: Still
-    run: Callable[[], Warped]
-
-    def result(self) -> Any:
-        """The picture alone, in the form that it was given in."""
-        return self.still.returned(self.run().picture)
+    portrait: Portrait
+    warped: Warped
 
 
-def edit_jobs(
-    image: Pictures,
-    like: Pictures | None,
-    asked: Edit,
-    faces: Choice,
-    load: Loader,
-    draw: Callable[[Portrait], Warped] = warp_photo,
-    estimator: Estimator | None = None,
-) -> list[Job]:
-    subject, reference = portraits(faces, load, estimator), portraits(Selection(), load, estimator)
-
-    @torch.inference_mode()
-    def run(still: Still, other: Still | None) -> Warped:
-        return draw(asked.apply(subject(still), None if other is None else reference(other)))
-
-    pairs = paired(stills(image, "image"), [None] if like is None else stills(like, LIKE), "image", LIKE)
-    return [Job(still, partial(run, still, other)) for still, other in pairs]
+def returned(results: Batch[Result], host: Host) -> Iterator[Any]:
+    """Each picture alone, in the form that it was given in. What was skipped is told at the end."""
+    skips = Skips()
+    for result in reported(results, host):
+        skips.add(result.portrait.terms.problem, bool(result.portrait.subjects))
+        yield result.still.returned(result.warped.picture)
+    skips.tell(host)
 
 
-def swap_photo(source: Portrait, target: Portrait, asked: Identity) -> Warped:
-    return warp_photo(transfer_identity(source, target, asked))
-
-
-def swap_jobs(
-    source: Pictures,
-    target: Pictures,
-    asked: Identity,
-    faces: Choice,
-    load: Loader,
-    draw: Callable[[Portrait, Portrait, Identity], Warped] = swap_photo,
-) -> list[Job]:
-    subject, donor = portraits(faces, load), portraits(Selection(), load)
+def edited(
+    image: Frames,
+    like: Frames | None,
+    timeline: Timeline,
+    finder: Finder,
+    asked: Callable[[Values], Edit] = Edit.pick,
+    draw: Callable[[Portrait, Values], Warped] = lambda portrait, _: warp_photo(portrait),
+) -> Stream[Result]:
+    """Each result is made only when its turn comes, so a clip needs one frame's working memory."""
 
     @torch.inference_mode()
-    def run(still: Still, other: Still) -> Warped:
-        return draw(donor(other), subject(still), asked)
+    def run(row: tuple[Any, Values]) -> Result:
+        ((still, portrait), reference), values = row
+        portrait = asked(values).apply(portrait, reference)
+        return Result(still, portrait, draw(portrait, values))
 
-    pairs = paired(stills(target, "target"), stills(source, "source"), "target", "source")
-    return [Job(still, partial(run, still, other)) for still, other in pairs]
-
-
-def choice(values: Mapping[str, Any], load: Loader, library: Library) -> Choice:
-    """The faces that `values` ask for: by `faces`, or by a picture of the `person`."""
-    selection, given = Selection.pick(values), values.get("person")
-    if given is None:
-        return selection
-    if selection != Selection():
-        raise FacewrightError(
-            "Both `faces` and `person` choose faces. Leave `faces` as largest, or the other out."
-        )
-    recogniser, photos = library.best_recogniser(), stills(given, PERSON)
-    library.host.place(recogniser.network)
-    return Person.of(
-        [find_faces(each.tensor(), Selection(), load(), each.name) for each in photos], recogniser
-    )
+    references = None if like is None else finder.of_references().references(like, LIKE)
+    rows = together({"image": finder.portraits(image, "image"), LIKE: references}, finder.host)
+    return mapped(run, timeline.along(rows))
 
 
-def portraits(faces: Choice, load: Loader, estimator: Estimator | None = None) -> Callable[[Still], Portrait]:
-    """It keeps its last answer, so that one picture paired with many is estimated once."""
+def swap_photo(sources: Sequence[Portrait], target: Portrait, values: Values) -> Warped:
+    return warp_photo(transfer_identities(sources, target, Identity.pick(values)))
 
-    @lru_cache(maxsize=1)
-    def portrait(still: Still) -> Portrait:
-        picture, models = still.tensor(), load()
-        return estimate(find_faces(picture, faces, models, still.name), models, estimator)
 
-    return portrait
+def swapped(
+    source: Frames,
+    target: Frames,
+    timeline: Timeline,
+    finder: Finder,
+    draw: Callable[[Sequence[Portrait], Portrait, Values], Warped] = swap_photo,
+) -> Stream[Result]:
+    @torch.inference_mode()
+    def run(row: tuple[Any, Values]) -> Result:
+        ((still, portrait), lenders), values = row
+        portrait = swappable(lenders, portrait, Identity.pick(values))
+        warped = draw(lenders, portrait, values) if portrait.subjects else warp_photo(portrait)
+        return Result(still, portrait, warped)
+
+    lenders = sources(source, Sourcing.pick(timeline.first), finder)
+    rows = together({"target": finder.portraits(target, "target"), "source": lenders}, finder.host)
+    return mapped(run, timeline.along(rows))
+
+
+def sources(source: Frames, asked: Sourcing, finder: Finder) -> Batch[tuple[Portrait, ...]]:
+    """From pictures, or from the files of saved faces."""
+    items = listed(source)
+    if items and all(map(is_saved, items)):
+        return donors([load_face(Path(path), finder.load()) for path in items], asked)
+    if asked.pairing == "picture":
+        finder = finder.of_references()
+    else:
+        choice = Selection("all" if asked.pairing == "face" else "largest")
+        finder = finder.of_references(choice, sequence="separate")
+    with torch.inference_mode():
+        return donors(finder.references(source, "source"), asked)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .core.host import Host
 from .model_loaders.tracker import WHEEL_BYTES, Folder, fetch_tracker, load_tracker, tracker_folders
@@ -14,20 +14,29 @@ if TYPE_CHECKING:
     from .faces.estimate import Models
     from .model_loaders.library import Library
 
+BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+
 
 class Terminal(Host):
-    """On a screen, names the task, then shows its percentage on a line that the next output covers."""
+    """On a screen, a bar for the task."""
 
     def __init__(self, task: str) -> None:
-        self._task, self._started = task, False
+        self._task = task
+        self._bar: Any = None
 
     def progress(self, done: int, total: int) -> None:
-        if not sys.stderr.isatty():
-            return
-        if not self._started:
-            print(self._task, file=sys.stderr)
-            self._started = True
-        print(f"{done / total:4.0%}", end="\r", file=sys.stderr, flush=True)
+        from tqdm import tqdm
+
+        if self._bar is None:
+            self._bar = tqdm(desc=self._task, leave=False, disable=None, bar_format=BAR, delay=0.5)
+        self._bar.total = total
+        self._bar.update(done - self._bar.n)
+        if done >= total:
+            self._bar.close()
+            self._bar = None
+
+    def tell(self, message: str) -> None:
+        print("facewright:", message, file=sys.stderr)
 
 
 def show(lines: Iterable[object]) -> None:

@@ -6,4 +6,12 @@ class FacewrightError(Exception):
 
 
 class NoFaceError(FacewrightError):
-    """A picture that needs a face has none."""
+    """A picture that needs a face has none that can be used. `reason` says why, in a few words."""
+
+    def __init__(self, message: str, reason: str = "no face was found") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class FacewrightWarning(UserWarning):
+    """The work was done, but not all as asked."""

@@ -1,10 +1,14 @@
 """Writing a file so that it is either whole or as it was."""
 
+import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
+from typing import IO
 
 
 def unclaimed(path: Path, same: Callable[[Path], bool]) -> Path:
@@ -24,6 +28,19 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         with suppress(OSError):  # not every file system has modes
             partial.chmod(mode)  # safetensors makes its files private, whatever the user's settings
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def spooled(path: Path) -> Iterator[IO[bytes]]:
+    """As `replacing`, for slow writers. The file has no name until it is whole, so a kill leaves none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=path.parent) as file:
+        yield file
+        file.seek(0)
+        with replacing(path) as partial, partial.open("wb") as copy:
+            shutil.copyfileobj(file, copy)

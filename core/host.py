@@ -1,12 +1,14 @@
 """What long work asks of whatever runs it: ComfyUI, the command line or a script."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .errors import FacewrightWarning
+from .streams import Batch, Item
 
 if TYPE_CHECKING:  # the command's overview starts without torch
     from torch import Tensor, nn
-
-Item = TypeVar("Item")
 
 
 class Host:
@@ -14,6 +16,10 @@ class Host:
 
     def progress(self, done: int, total: int) -> None:
         """Show how far the work is. Raises to interrupt it, so callers clean up in `finally`."""
+
+    def tell(self, message: str) -> None:
+        """Let the user know of something that does not stop the work."""
+        warnings.warn(message, FacewrightWarning, stacklevel=2)
 
     def preview(self, picture: "Tensor") -> None:
         """Show a `[3, H, W]` picture in 0..1 of the work so far, with the next progress."""
@@ -26,9 +32,9 @@ class Host:
             network.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def reported(items: Sequence[Item], host: Host) -> Iterator[Item]:
+def reported(items: Batch[Item], host: Host) -> Iterator[Item]:
     """The items, with progress reported around each."""
     for done, item in enumerate(items):
-        host.progress(done, len(items))
+        host.progress(done, max(len(items), done + 1))  # a video may hold more than it says
         yield item
     host.progress(len(items), len(items))

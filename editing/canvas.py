@@ -1,19 +1,25 @@
 """The working copy of a picture, and the record of which of its pixels are invented."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 
+from ..faces.parsing import Parts
 from ..renderers.colour import expose_
 from ..renderers.filters import resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import read
+from .holding import Hold
 
 STILL = 0.02  # pixels; anything that moves less keeps its value exactly
 
 
 class Canvas:
-    def __init__(self, picture: Tensor) -> None:
+    def __init__(self, picture: Tensor, protect: Tensor | None = None) -> None:
+        self.protect = protect
         self.picture = picture.clone(memory_format=torch.contiguous_format)
         self.unseen = picture.new_zeros(1, *picture.shape[-2:])
         self._invented = False
@@ -22,8 +28,9 @@ class Canvas:
     def colour(self) -> Tensor:
         return self.picture[:3]
 
-    def move(self, box: Box, flow: Tensor) -> None:
+    def move(self, box: Box, flow: Tensor, hold: Hold | None = None) -> None:
         """Resample `box` along a flow of its size."""
+        flow = hold.flow(flow, box) if hold else flow
         moving = torch.hypot(*flow) > STILL
         # Nothing is known beyond the picture's edge, so what lies near it stretches instead of leaving it.
         x, y = (
@@ -34,6 +41,23 @@ class Canvas:
         torch.where(moving, read(self.picture, x, y, "bicubic").clamp_(0, 1), region, out=region)
         if self._invented:
             box.of(self.unseen).copy_(read(self.unseen, x, y))
+
+    @contextmanager
+    def sparing(self, parts: Parts) -> Iterator[None]:
+        """Whatever is drawn meanwhile stays off the things in front of that face."""
+        frame = parts.frame
+        if (cover := parts.cover(frame)) is None:
+            yield
+            return
+        box, fine = frame.box(self.picture), frame.resized(round(frame.width * min(max(frame.step, 1), 2)))
+        before, edge = (
+            box.of(self.colour).clone(),
+            smoothstep(guided(cover, crop(self.colour, fine), 1.0), 0.2, 0.7),
+        )
+        yield
+        spared = uncrop(edge, fine, box)
+        box.of(self.colour).lerp_(before, spared)
+        box.of(self.unseen).mul_(1 - spared)
 
     def paint(self, frame: Frame, layer: Tensor, alpha: Tensor) -> None:
         """Lay a picture drawn in `frame` over the canvas."""

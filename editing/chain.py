@@ -7,8 +7,9 @@ from typing import Any
 from ..core.errors import FacewrightError
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
 from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
-from ..faces.portrait import Portrait
-from ..faces.transfer import transfer
+from ..faces.head import HeadParams
+from ..faces.portrait import Portrait, Subject
+from ..faces.transfer import driven, transfer
 
 GROUPS = (Pose, Expression, Light, Shape, Transfer)
 
@@ -48,4 +49,10 @@ class Edit:
 
 def take_from(portrait: Portrait, reference: Portrait, asked: Transfer) -> Portrait:
     """Every chosen face takes after the reference's largest."""
-    return portrait.edit(lambda subject: transfer(subject, reference.main.edited, asked))
+    portrait = portrait.keeping(lambda _: reference.lack("reference"))
+    return portrait.edit(lambda subject: transfer(subject, _lead(subject, reference.main, asked), asked))
+
+
+def _lead(subject: Subject, other: Subject, asked: Transfer) -> HeadParams:
+    driving = other.face.track and "shape" not in asked.aspects()
+    return driven(subject.usual, other) if driving else other.edited

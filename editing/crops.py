@@ -39,7 +39,7 @@ def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Pla
     """An upright RGB crop of each face."""
     frames = tuple(face_frame(face.landmarks, asked.extent, asked.size) for face in detection.faces)
     crops = [crop(detection.picture[:3], frame, "bicubic", "reflection").clamp(0, 1) for frame in frames]
-    return crops, Placement(detection.picture, frames)
+    return crops, Placement(detection.picture[: -1 if detection.terms.masked else None], frames)
 
 
 def paste_faces(

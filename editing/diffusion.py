@@ -18,7 +18,7 @@ from . import ddim
 from .aligned import aligned, aligned_snapshots, edited_frame, own_frame, reached
 from .canvas import Canvas
 from .masks import fitted_mask
-from .photo import Warped, warp_photo
+from .photo import Warped, protected, warp_photo
 from .redrawing import Drawn, Redrawing
 from .sampler import Inverting, Process, Sampling
 from .schedules import Schedule
@@ -78,6 +78,8 @@ def diffuse(
     mask: Tensor | None = None,
 ) -> Warped:
     """Masked DDIM Sampler. `semantics` and `inversions` are one for each face, or one for all."""
+    if not portrait.subjects:
+        return warp_photo(portrait)
     backbone = engine.weights.backbone
     semantics = semantics or [semantics_of(portrait.picture, each, backbone) for each in portrait.subjects]
     meanings = _one_each(semantics, portrait, "semantics")
@@ -103,13 +105,14 @@ def diffuse(
     for face, start in zip(faces(canvas), starts, strict=True):
         if start:
             engine.check(start.backbone, "inversion")
-        if start or not asked.guide:
-            _paste(canvas, face, face.generated(start.noise if start else None, moved), asked.detail)
-        elif face.meaning.shift.any() or face.mixed:
-            _paste(canvas, face, face.restyled(), asked.detail)
-        elif asked.strength:
-            _paste(canvas, face, face.refined(), asked.detail)
-    return Warped(canvas.picture, canvas.unseen.clamp_(0, 1))
+        with canvas.sparing(face.subject.parts):
+            if start or not asked.guide:
+                _paste(canvas, face, face.generated(start.noise if start else None, moved), asked.detail)
+            elif face.meaning.shift.any() or face.mixed:
+                _paste(canvas, face, face.restyled(), asked.detail)
+            elif asked.strength:
+                _paste(canvas, face, face.refined(), asked.detail)
+    return protected(canvas.picture, canvas.unseen.clamp_(0, 1), portrait)
 
 
 def _recoloured(portrait: Portrait, meanings: Sequence[Semantics], amount: float) -> Portrait:
@@ -120,8 +123,9 @@ def _recoloured(portrait: Portrait, meanings: Sequence[Semantics], amount: float
     canvas = Canvas(portrait.picture)
     for subject, meaning in mixed:
         own = skin_colour(canvas.colour, subject)
-        recolour_skin(canvas, subject, own, met(own, meaning.skin, amount))
-    return replace(portrait, picture=canvas.picture)
+        with canvas.sparing(subject.parts):
+            recolour_skin(canvas, subject, own, met(own, meaning.skin, amount))
+    return portrait.redrawn(canvas.picture)
 
 
 def _inpaint(portrait: Portrait, mask: Tensor, faces: Callable[[Canvas], Iterator[Redrawing]]) -> Warped:
@@ -137,9 +141,10 @@ def _inpaint(portrait: Portrait, mask: Tensor, faces: Callable[[Canvas], Iterato
         raise FacewrightError(
             "The inpaint mask lies away from the chosen faces. Paint it over part of a face."
         )
-    return Warped(
+    return protected(
         torch.where(painted > 0, picture.lerp(canvas.picture, hole), picture),
         torch.maximum(base.unseen, painted),
+        portrait,
     )
 
 

@@ -34,6 +34,8 @@ def move_eyes(canvas: Canvas, subject: Subject) -> None:
                 lid, ball, view.opening(edge + 0.03 * view.size, view.bottom - 0.02 * view.size)
             )
             frames = smoothstep(subject.parts.mask(view.frame, "glasses"), 0.4, 0.7)
+            if (cover := subject.parts.cover(view.frame)) is not None:
+                frames = torch.maximum(frames, smoothstep(cover, 0.2, 0.7))
             canvas.paint(view.frame, picture, torch.maximum(changed, opening) * (1 - frames))
             canvas.invent(view.frame, (view.opening(view.top, view.bottom) - opening).abs())
 

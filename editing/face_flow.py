@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
+from ..faces.atlas import unseen_landmarks
+from ..faces.head import Head
 from ..renderers.filters import smoothstep
 from ..renderers.frames import Box, Frame, uncrop
 from ..renderers.outlines import curve
@@ -33,7 +35,7 @@ def _knots() -> tuple[Tensor, Tensor, Tensor]:
     return used, slack[used], lip[used]
 
 
-def face_flow(old: Tensor, new: Tensor, box: Box, reach: float | None = None) -> Tensor:
+def face_flow(old: Tensor, new: Tensor, box: Box, head: Head, reach: float | None = None) -> Tensor:
     """The flow over `box` that shows the face at landmarks `old` at landmarks `new`.
 
     With a `reach`, the flow dies out that many eye spans beyond the face.
@@ -41,6 +43,7 @@ def face_flow(old: Tensor, new: Tensor, box: Box, reach: float | None = None) ->
     span = names.eye_span(new)
     frame, mouth = Frame.covering(box, span / CELLS_PER_SPAN), names.mouth_frame(new, 1)
     used, slack, lip = _knots()
+    slack = slack + unseen_landmarks(new, head)[used] ** 2  # or a far cheek would tug at the nose before it
     knots, values = mouth.from_picture(new[used, :2]), old[used, :2] - new[used, :2]
     points = mouth.from_picture(frame.grid())
     inner = mouth.from_picture((new[names.UPPER_LIP_INNER, :2] + new[names.LOWER_LIP_INNER, :2]) / 2)

@@ -19,9 +19,15 @@ class Warped:
 
 
 def warp_photo(portrait: Portrait) -> Warped:
-    canvas = Canvas(portrait.picture)
+    canvas = Canvas(portrait.picture, portrait.terms.protect)
     # Each step finds the face where it was fitted, so the steps that move most come last, for everyone.
     for step in (move_eyes, relight, reshape, turn):
         for subject in portrait.subjects:
             step(canvas, subject)
-    return Warped(canvas.picture, canvas.unseen)
+    return protected(canvas.picture, canvas.unseen, portrait)
+
+
+def protected(picture: Tensor, unseen: Tensor, portrait: Portrait) -> Warped:
+    """A drawing of the portrait, in which what the user protects is put back."""
+    protect = portrait.terms.protect
+    return Warped(portrait.redrawn(picture).picture, unseen if protect is None else unseen * (1 - protect))

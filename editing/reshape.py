@@ -16,6 +16,7 @@ from ..renderers.resample import sample
 from .canvas import Canvas
 from .eyes import EYE_UNITS
 from .face_flow import face_flow
+from .holding import Hold
 from .mouth import fill_mouth, keep_mouth
 
 DRAWN_APART = units(**dict.fromkeys(EYE_UNITS, 1)) > 0  # a flow would squash the eyeball
@@ -28,15 +29,18 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
     old, new = fitted.landmarks(subject.head), params.landmarks(subject.head)
     if (new - old).abs().max() < 1e-4 * fitted.scale:
         return
-    new = _uncrossed(_behind_glasses(new, old, subject), old)
+    hold = Hold.of(subject.parts.cover(subject.parts.frame), subject.parts.frame)
+    new = _behind_glasses(new, old, subject)
+    new = _uncrossed(hold.points(old, new) if hold else new, old)
     reach = 0.24 + 2.3 * float((new - old)[names.OVAL, :2].norm(dim=1).max()) / fitted.scale
     box = Box.around(new[:, :2], canvas.picture, (reach + 0.1) * fitted.scale)
-    _fold(canvas, subject, old)
-    # A change of shape alone takes the teeth along.
-    inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
-    canvas.move(box, face_flow(old, new, box, reach))
-    if inside is not None:
-        fill_mouth(canvas, inside, old, new, subject, params)
+    with canvas.sparing(subject.parts):
+        _fold(canvas, subject, old)
+        # A change of shape alone takes the teeth along.
+        inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
+        canvas.move(box, face_flow(old, new, box, subject.head, reach), hold)
+        if inside is not None:
+            fill_mouth(canvas, inside, old, new, subject, params)
 
 
 def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:

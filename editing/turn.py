@@ -1,19 +1,22 @@
 """Changes of pose: face, skull and hair move as one relief, and their surroundings give way smoothly."""
 
+import numpy as np
 import torch
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, label, mean
 from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..faces.head import HeadParams, rotation
+from ..faces.neighbours import territory, their_faces
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
 from ..faces.surface import surface
 from ..renderers.filters import blur, grow, smoothstep
-from ..renderers.frames import Box, Frame, uncrop
+from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.poisson import membrane
 from ..renderers.warp import invert, squeeze
 from .canvas import STILL, Canvas
+from .holding import Hold
 
 CELLS_PER_SPAN = 22
 RELIEF = 1.1  # makes up for the depth that smoothing takes from nose and brow
@@ -42,8 +45,19 @@ def turn(canvas: Canvas, subject: Subject) -> None:
     moving = flow.abs().amax(0) * frame.step > STILL
     if moving.any():
         box = Box.around(frame.grid()[moving], canvas.picture, frame.step)
-        canvas.move(box, uncrop(flow * frame.step, frame, box))
+        canvas.move(box, uncrop(flow * frame.step, frame, box), _hold(canvas, subject, frame))
         canvas.invent(frame, smoothstep(squeeze(flow), 0.75, 0.55))
+
+
+def _hold(canvas: Canvas, subject: Subject, frame: Frame) -> Hold | None:
+    """Other faces stay, as do a hand and what the user protects. A mask is on the face, and goes along."""
+    held = their_faces(subject.face, subject.neighbours, frame)
+    if (cover := subject.parts.cover(frame)) is not None:
+        patches, count = label(cover[0].numpy() > 0.15)
+        within = grow(whole_face(subject.face.landmarks, frame), 0.1 * CELLS_PER_SPAN)[0].numpy()
+        outside = np.append(False, mean(within, patches, range(1, count + 1)) < 0.5)
+        held = held + torch.from_numpy(outside[patches])
+    return Hold.of(held if canvas.protect is None else held + 3 * crop(canvas.protect, frame), frame)
 
 
 def _check(old: HeadParams, new: HeadParams) -> None:
@@ -63,6 +77,7 @@ def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tens
     offset = (frame.grid() - params.position) / params.scale
     down = offset @ rotation(params.angles)[:2, 1]
     near = smoothstep(offset.norm(dim=-1), 2.0, 1.7) * smoothstep(down, 0.7, 0.1)
+    near = near * territory(subject.face, subject.neighbours, frame)
     head = torch.maximum(torch.maximum(face, seen.skull), subject.parts.person(frame) * near) > 0.5
     distance = _distance_to(head)
     held = smoothstep(distance, margin, 0.0)

@@ -18,7 +18,8 @@ from torch import Tensor
 from ..api import edit
 from ..core.errors import FacewrightError
 from ..core.host import Host, reported
-from ..faces.controls import ASPECTS, Selection
+from ..faces.choosing import Selection
+from ..faces.controls import ASPECTS
 from ..faces.deca import Estimator
 from ..faces.estimate import Models, estimate, find_faces
 from ..faces.head import rotation

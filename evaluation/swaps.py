@@ -18,7 +18,7 @@ from ..api import swap
 from ..core.controls import names
 from ..core.errors import FacewrightError
 from ..core.host import Host, reported
-from ..faces.controls import Selection
+from ..faces.choosing import Selection
 from ..faces.estimate import estimate, find_faces
 from ..media.pictures import read_picture, to_tensor
 from ..swap_engines import LATENT, SWAPPING

@@ -6,12 +6,12 @@ import torch
 from scipy.spatial import Delaunay
 from torch import Tensor
 
-from ..renderers.filters import fill
+from ..renderers.filters import fill, smoothstep
 from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments
 from ..renderers.resample import sample
 from .head import Head, units
-from .landmarks import MESH_POINTS
+from .landmarks import MESH_POINTS, eye_span, face_frame
 from .surface import draw
 
 ATLAS = Frame((0.0, 0.15), 2.0 / 192, 0.0, 192, 192)  # on head space
@@ -48,3 +48,16 @@ def mirror_places(landmarks: Tensor, head: Head, frame: Frame) -> Tensor:
     triangles, twins = layout(head)[1], frame.from_picture(landmarks[head.twins(), :2])
     fragments = draw(landmarks[:MESH_POINTS], triangles, frame)
     return fill(fragments.interpolate(twins[None], triangles)[0], fragments.mask[0]).permute(1, 2, 0)
+
+
+def unseen_landmarks(landmarks: Tensor, head: Head) -> Tensor:
+    """`[468]`: 1 for those that a turn hides behind the nose, the lips or a cheek."""
+    points, span, triangles = landmarks[:MESH_POINTS], eye_span(landmarks), layout(head)[1]
+    if (points[263, 2] - points[33, 2]).abs() < 0.2 * span:
+        return torch.zeros(MESH_POINTS)
+    frame = face_frame(landmarks, 2.4, 128)
+    fragments = draw(points, triangles, frame)
+    layers = torch.cat([fragments.interpolate(points[None, :, 2:], triangles)[0], fragments.mask[0].float()])
+    nearest, drawn = sample(layers, frame.from_picture(points[None, :, :2]))[:, 0]
+    behind = (points[:, 2] - nearest / drawn.clamp(min=1e-3)) * (drawn > 0.01) / span
+    return smoothstep(behind, 0.02, 0.12)

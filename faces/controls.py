@@ -14,26 +14,6 @@ ASPECTS = ("pose", "expression", "light", "shape")
 
 
 @dataclass(frozen=True)
-class Selection(Controls):
-    faces: str | Sequence[int] = text(
-        "largest", 'Which faces: "largest", "all", or numbers such as "0, 2", counted from 0, left to right.'
-    )
-
-    def __post_init__(self) -> None:
-        self.indices()
-
-    def indices(self) -> list[int] | None:
-        """None for "largest" and "all"."""
-        if isinstance(self.faces, str) and self.faces in ("largest", "all"):
-            return None
-        listing = " ".join(map(str, self.faces)) if isinstance(self.faces, list | tuple) else str(self.faces)
-        words = [word for word in re.split(r"[\s,;\[\]]+", listing) if word]
-        if not words or not all(word.isdecimal() for word in words):
-            raise FacewrightError(f'faces is {self.faces!r}. Give "largest", "all", or numbers from 0.')
-        return list(dict.fromkeys(int(word) for word in words))
-
-
-@dataclass(frozen=True)
 class Pose(Controls):
     yaw: float = number(
         0, -45, 45, "Turn, in degrees. Positive moves the nose to the picture's right.", step=0.5

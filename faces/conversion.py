@@ -31,12 +31,12 @@ EXACT = 3.0  # how much more an edit's motion is trusted than a tracked landmark
 
 
 def from_estimator(
-    picture: Tensor, landmarks: Tensor, head: Head, estimator: Estimator
+    picture: Tensor, landmarks: Tensor, head: Head, estimator: Estimator, shape: Tensor | None = None
 ) -> tuple[HeadParams, FlameHead]:
     """The estimator's FLAME, and the built-in head fitted to it, in its light and without creases."""
     shared, codes = correspondence(estimator, head), estimator.codes(picture, landmarks)
     flame = _landed(_placed(codes, landmarks, estimator), shared, landmarks)
-    params = fit_head(landmarks, head, shared.pins(flame.vertices()), shared.known)
+    params = fit_head(landmarks, head, shared.pins(flame.vertices()), shared.known, shape)
     params = replace(params, light=_light(codes, head, params))
     return params, _at_depth(flame, shared, params.landmarks(head))
 

@@ -1,6 +1,9 @@
 """Fitting the head to tracked landmarks, by Gauss-Newton with non-negative expressions."""
 
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any
 
 import scipy.optimize
 import torch
@@ -10,6 +13,7 @@ from ..renderers.shading import even_light
 from .flame import turn_about
 from .head import COMPONENTS, TRAITS, UNITS, Head, HeadParams, angles_of, rotation, units
 from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL
+from .tracker import Track
 
 NOISE = 0.06  # in eye spans; well above one landmark's error, since neighbours err together
 DEPTH_TRUST = 0.3
@@ -62,26 +66,33 @@ def landmark_trust() -> Tensor:
 
 
 def fit_head(
-    landmarks: Tensor, head: Head, guide: Tensor | None = None, known: Tensor | float = 1.0
+    landmarks: Tensor,
+    head: Head,
+    guide: Tensor | None = None,
+    known: Tensor | float = 1.0,
+    shape: Tensor | None = None,
 ) -> HeadParams:
     """Shape, expression, gaze and camera for `[478, 3]` landmarks, evenly lit and without creases.
 
     A `[468, 3]` `guide` is fitted in their place, where it is `known`. The residual still leads to them.
+    A given `shape` is kept.
     """
     model, active, trust = head.landmarks, SPREAD > 0, known * landmark_trust()
     seen = landmarks[:MESH_POINTS] if guide is None else guide
-    basis = torch.cat([model.shape[len(TRAITS) :], model.expression[active] * SPREAD[active, None, None]])
-    scale, turn, shift = similarity(model.mean, seen)
-    points = model.mean
+    free, shape = (COMPONENTS, torch.zeros(len(model.shape))) if shape is None else (0, shape)
+    shapes = model.shape[len(TRAITS) :][:free]
+    basis = torch.cat([shapes, model.expression[active] * SPREAD[active, None, None]])
+    points = mean = model(shape, units())
+    scale, turn, shift = similarity(mean, seen)
     for _ in range(3):
         motion = torch.cat([rigid_motions(points @ turn.T), basis @ turn.T])
-        wanted = (seen - shift) / scale - model.mean @ turn.T
-        step = _solve((motion * trust).flatten(1), (wanted * trust).flatten(), free=7 + COMPONENTS)
+        wanted = (seen - shift) / scale - mean @ turn.T
+        step = _solve((motion * trust).flatten(1), (wanted * trust).flatten(), free=7 + free)
         weights, (scale, turn, shift) = step[7:], stepped(scale, turn, shift, step)
-        points = model.mean + torch.tensordot(weights, basis, 1)
+        points = mean + torch.tensordot(weights, basis, 1)
 
-    shape = torch.cat([torch.zeros(len(TRAITS)), weights[:COMPONENTS]])
-    expression = torch.zeros(len(UNITS)).masked_scatter(active, weights[COMPONENTS:] * SPREAD[active])
+    shape = torch.cat([shape[: len(shape) - free], weights[:free]])
+    expression = torch.zeros(len(UNITS)).masked_scatter(active, weights[free:] * SPREAD[active])
     angles = angles_of(turn)
     local = (landmarks - shift) / scale @ rotation(angles)
     residual = local[:MESH_POINTS] - points
@@ -89,6 +100,22 @@ def fit_head(
     return HeadParams(
         shape, expression, _gaze(local), angles, shift[:2], scale, even_light(), residual, smooth
     )
+
+
+@lru_cache(maxsize=32)
+def usual_head(track: Track, head: Head) -> HeadParams:
+    """One shape for a person's whole clip, with their mean pose, expression and residual."""
+    shape = mean_head([fit_head(landmarks, head) for landmarks in track.samples]).shape
+    return mean_head([fit_head(landmarks, head, shape=shape) for landmarks in track.samples])
+
+
+def mean_head(heads: Sequence[HeadParams]) -> HeadParams:
+    names = ("shape", "expression", "gaze", "residual")
+    means: dict[str, Any] = {
+        name: torch.stack([getattr(each, name) for each in heads]).mean(0) for name in names
+    }
+    angles = torch.stack([each.angles for each in heads])
+    return replace(heads[0], **means, angles=torch.atan2(angles.sin().sum(0), angles.cos().sum(0)))
 
 
 def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:

@@ -1,5 +1,7 @@
 """Snapping the inner lip curves to the photo, since edits cut along them."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -9,11 +11,16 @@ from ..renderers.filters import blur, smoothstep
 from ..renderers.frames import crop
 from ..renderers.resample import sample
 from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, eye_span, mouth_frame
+from .tracker import Face
 
 SHUT = 0.025  # lips with a smaller gap, in eye spans, show no more than a dark line
 OWN_TEETH = 0.05  # the least gap, in eye spans, that shows enough of the teeth to use them
 SPAN = 160  # pixels per eye span in the working crop
 REACH, STEPS = 6, 4  # pixels searched either way, and columns between landmarks
+
+
+def snapped(picture: Tensor, face: Face) -> Face:
+    return replace(face, landmarks=snap_lips(picture[:3], face.landmarks))
 
 
 def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
@@ -35,10 +42,10 @@ def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
     )
     middle = (upper + lower) / 2
     crossed = (lower[:, 1:] < upper[:, 1:]).index_fill(0, torch.tensor([0, -1]), True)
-    snapped = landmarks.clone()
-    snapped[UPPER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, upper))
-    snapped[LOWER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, lower))
-    return snapped
+    moved = landmarks.clone()
+    moved[UPPER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, upper))
+    moved[LOWER_LIP_INNER, :2] = frame.to_picture(middle.where(crossed, lower))
+    return moved
 
 
 def _shifted(points: Tensor, score: Tensor) -> Tensor:

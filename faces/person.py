@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 import torch.nn.functional as F
@@ -13,26 +14,34 @@ from .recognition import Recogniser
 from .tracker import Face
 
 CLEAR = 0.08  # a match's least lead over the next face
-ALIKE, ALIKE_IF_SMALL = 0.3, 0.5  # its least similarity: strangers score higher with a small recogniser
+ALIKE, ALIKE_IF_SMALL = 0.3, 0.68  # its least similarity: strangers score higher with a small recogniser
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    embedding: Tensor
+    embeddings: Tensor  # of each photo, and their mean
     recogniser: Recogniser
+    single = True
 
     @classmethod
     def of(cls, photos: Sequence[Detection], recogniser: Recogniser) -> "Person":
-        each = [recogniser.embed(photo.picture, photo.faces[0].landmarks) for photo in photos]
-        return cls(F.normalize(torch.stack(each).mean(0), dim=0), recogniser)
+        each = torch.stack([recogniser.embed(photo.picture, photo.faces[0].landmarks) for photo in photos])
+        return cls(torch.cat([each, F.normalize(each.mean(0, keepdim=True))]), recogniser)
 
-    def __call__(self, picture: Tensor, faces: list[Face], name: str) -> list[Face]:
-        scores = [float(self.recogniser.embed(picture, face.landmarks) @ self.embedding) for face in faces]
-        best, *others = sorted(scores, reverse=True)
+    def score(self, picture: Tensor, face: Face) -> float:
+        return float((self.embeddings @ self.recogniser.embed(picture, face.landmarks)).max())
+
+    def merit(self, scores: Sequence[float], frames: int) -> float:
+        """By the better half of the views."""
+        return fmean(sorted(scores)[len(scores) // 2 :])
+
+    def choose(self, merits: Sequence[float], name: str) -> list[int]:
+        best, *others = sorted(merits, reverse=True)
         least = ALIKE if self.recogniser.network.config.embedding >= 512 else ALIKE_IF_SMALL
         if best < least or any(best - other < CLEAR for other in others):
             raise NoFaceError(
-                f"No face in the {name} is clearly that of the `person`. Give more photos of them, "
-                "or choose by number with `faces`."
+                f"No face in the {name} is clearly that of the `person`. Add a photo of them in a like "
+                "pose, or choose by number with `faces`.",
+                "nobody is clearly the `person`",
             )
-        return [faces[scores.index(best)]]
+        return [merits.index(best)]

@@ -1,6 +1,7 @@
 """Finding every face in a picture, from coarse to fine, with MediaPipe's two detectors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -20,17 +21,16 @@ SMALLEST = 40  # pixels
 LEANING = math.radians(40)  # one face so far from upright suggests that others are too
 
 
-def track(picture: Tensor, tracker: Tracker) -> list[Face]:
-    """Every face in an RGB picture, from left to right.
+def track(picture: Tensor, tracker: Tracker, known: Sequence[Face] = (), closely: bool = True) -> list[Face]:
+    """Every face in an RGB picture, from left to right, with those that are `known`.
 
-    The search goes from the whole picture to ever smaller tiles, while there is reason to expect more.
+    A search made `closely` goes on in ever smaller tiles, while there is reason to expect more.
     """
-    faces: list[Face] = []
-    whole = overview(picture, VIEW)
+    faces, whole = list(known), overview(picture, VIEW)
     first = tracker.detector(picture) if tracker.detector else _glance(picture, whole, tracker)
     _gather(faces, first, picture, tracker, doubted=False)
     side, least = VIEW * whole.step, tracker.smallest or SMALLEST
-    while not tracker.detector:
+    while closely and not tracker.detector:
         tiles = _tiles(picture, side)
         if side < VIEW * whole.step:
             _gather(faces, _scan(picture, tiles, (0,), tracker), picture, tracker)
@@ -40,7 +40,14 @@ def track(picture: Tensor, tracker: Tracker) -> list[Face]:
         if FINEST * side <= least or (plain and not tracker.smallest):
             break
         side = max(side / 2, least / FINEST)
-    return in_order([face for face in faces if face.size >= 0.8 * tracker.smallest])
+    return in_order(
+        [face for face in faces if face.size >= 0.8 * tracker.smallest and not _part(face, faces)]
+    )
+
+
+def _part(face: Face, faces: list[Face]) -> bool:
+    """An eye can pass for a face."""
+    return taken(face.centre, [other for other in faces if other.size > 2 * face.size])
 
 
 def _gather(
@@ -48,10 +55,10 @@ def _gather(
 ) -> None:
     """What is `doubted` needs the near detector's word too: among many tiles, the mesh is fooled at times."""
     for score, frame in sorted(proposals, key=lambda proposal: -proposal[0]):
-        face = None if _taken(torch.tensor(frame.centre), faces) else follow(picture, frame, tracker)
+        face = None if taken(torch.tensor(frame.centre), faces) else follow(picture, frame, tracker)
         if face and (doubted or score < SURE):
             face = _checked(face, picture, tracker, doubted)
-        if face and not _taken(face.centre, faces):
+        if face and not taken(face.centre, faces):
             faces.append(face)
 
 
@@ -108,10 +115,13 @@ def _glance(picture: Tensor, whole: Frame, tracker: Tracker) -> list[Proposal]:
     # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
     if max((score for score, _ in proposals), default=0) < SURE:
         proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
+        wide = replace(whole, step=2 * whole.step)  # a lined face that fills the view is missed from close by
+        far_off = _propose(crop(picture, wide, padding="zeros") * 2 - 1, wide, tracker)
+        proposals += [each for each in far_off if each[1].step * CELLS > VIEW * whole.step / 2]
     return proposals
 
 
-def _taken(centre: Tensor, faces: list[Face]) -> bool:
+def taken(centre: Tensor, faces: list[Face]) -> bool:
     return any((centre - face.centre).norm() < 0.8 * face.radius for face in faces)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.resample import sample
-from .landmarks import EYE_POINTS, EYES, LIP_POINTS, OVAL, slant
+from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL, slant
 
 Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
@@ -20,6 +20,7 @@ Detector = Callable[[Tensor], list[Proposal]]
 PRESENCE = (0.02, 0.6, 0.995)  # what each pass of the mesh must reach; a settled face scores 0.999
 MESH_SIZE, CELLS = 192, 48  # the mesh reads 192 pixels across, and answers in cells of its feature map
 SETTLED = 0.03
+MIDDLE, LEFT, RIGHT = [6, 1, 13, 14, 152], [33, 133, 61], [263, 362, 291]  # nose to chin; eyes and lips
 BIAS = 0.07  # in cells: half the disagreement between a picture and its mirror image
 
 
@@ -37,11 +38,21 @@ class Tracker:
 
 
 @dataclass(frozen=True, eq=False)
+class Track:
+    """What one person's faces in a clip share: their landmarks in some of its frames."""
+
+    samples: tuple[Tensor, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Face:
     """`landmarks` is `[478, 3]` in pixels, with depth growing away from the camera."""
 
     landmarks: Tensor
     score: float
+    view: Frame | None = None  # in which the mesh saw it
+    track: Track | None = None
+    place: int = 0  # among those that were chosen
 
     @cached_property
     def centre(self) -> Tensor:
@@ -74,7 +85,17 @@ def follow(
         if least > PRESENCE[0] and score > PRESENCE[-1] and _drift(view, frame) < SETTLED:
             break
     mesh = _attend(mesh, features.view(CELLS, CELLS, -1).permute(2, 0, 1), tracker)
-    return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score)
+    return Face(torch.cat([view.to_picture(mesh[:, :2]), mesh[:, 2:] * view.step], 1), score, view)
+
+
+def doubt(picture: Tensor, face: Face, tracker: Tracker) -> float:
+    """How far the mesh disagrees with itself on the face's mirror image, as a share of the face's size."""
+    view = framing(face.landmarks[:MESH_POINTS, :2])
+    x, y, _ = (
+        tracker.trunk(crop(picture, view.resized(MESH_SIZE)).flip(-1))[0].view(-1, 3)[MIDDLE + RIGHT + LEFT].T
+    )
+    mirrored = view.to_picture(torch.stack([CELLS - x, y], 1))
+    return float((mirrored - face.landmarks[MIDDLE + LEFT + RIGHT, :2]).norm(dim=1).mean()) / face.size
 
 
 def framing(points: Tensor) -> Frame:

@@ -19,6 +19,7 @@ from .lips import sealed
 from .portrait import Subject
 
 FIELDS = {"pose": ["angles"], "expression": ["expression", "gaze"], "light": ["light"], "shape": ["shape"]}
+MOVING = ("angles", "gaze", "residual")
 # The mean and the reach of each unit on faces at rest.
 RESTING = units(mouthSmile=0.2)
 RESTING_SPREAD = (0.25 + units(mouthSmile=0.12)) * (OPENERS == 0) + 1e-6
@@ -28,7 +29,10 @@ DOUBTFUL_PITCH = math.radians(4)
 
 def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadParams:
     """Add `amount` of the difference between the reference and the photo's own face."""
-    own, taken = subject.fitted, set(asked.aspects())
+    taken = set(asked.aspects())
+    if taken == {"shape"}:  # one change for a whole clip
+        subject = replace(subject, fitted=subject.usual)
+    own = subject.fitted
     change = {
         name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]
     }
@@ -52,6 +56,14 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         )
     head = subject.edited
     return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
+
+
+def driven(own: HeadParams, driver: Subject) -> HeadParams:
+    """That head, moved as a driving clip's is from its usual self. The driver's build does not come along."""
+    now, usual = driver.edited, driver.usual
+    moved = {name: getattr(own, name) + getattr(now, name) - getattr(usual, name) for name in MOVING}
+    expression = now.expression + _at_rest(own.expression) - _at_rest(usual.expression)
+    return replace(now, shape=own.shape, expression=expression, **moved)
 
 
 def _at_rest(expression: Tensor) -> Tensor:

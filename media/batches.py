@@ -1,17 +1,16 @@
 """ComfyUI-style batches, `[B, H, W, C]`, to and from the engine's pictures."""
 
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from itertools import islice, repeat
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from .pictures import MAX_PIXELS
-
-A = TypeVar("A")
-B = TypeVar("B")
+from ..core.host import Host
+from ..core.streams import Batch, Stream
+from .pictures import check_size
 
 
 def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
@@ -21,8 +20,7 @@ def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
             f"The {name} has shape {list(batch.shape)}. "
             "Give [batch, height, width, channels], with 1, 3 or 4 channels."
         )
-    if batch.shape[1] * batch.shape[2] > MAX_PIXELS:
-        raise FacewrightError(f"The {name} is over {MAX_PIXELS // 10**6} megapixels. Reduce it.")
+    check_size(batch.shape[2], batch.shape[1], f"The {name}")
     low, high = batch.aminmax()
     # Resampling nodes overshoot 0..1 a little; values meant as 0..255 or -1..1 go far beyond that.
     if not (batch.is_floating_point() and low > -0.5 and high < 2):
@@ -33,22 +31,26 @@ def from_batch(batch: Tensor, name: str = "image") -> list[Tensor]:
     return list(pictures.expand(-1, max(pictures.shape[1], 3), -1, -1))
 
 
-def paired(first: Sequence[A], second: Sequence[B], first_name: str, second_name: str) -> list[tuple[A, B]]:
-    return together({first_name: first, second_name: second})
+def together(given: Mapping[str, Batch[Any] | None], host: Host) -> Stream[Any]:
+    """Tuples, item by item, of batches by name: as many as the first has that is not a single item.
 
-
-def together(batches: Mapping[str, Sequence[Any]]) -> list[Any]:
-    """Tuples, item by item, of batches by name. A single item goes with every item of the others."""
-    many = [(name, len(batch)) for name, batch in batches.items() if len(batch) != 1]
-    for (first, count), (second, other) in pairwise(many):
-        if count != other:
-            raise FacewrightError(
-                f"The {first} has {count} pictures and the {second} has {other}. "
-                "Give the same number, or one picture for either."
-            )
-    return [
-        tuple(batch[i % len(batch)] for batch in batches.values()) for i in range(many[0][1] if many else 1)
+    A shorter batch repeats its last item, as ComfyUI's lists do. None goes with every item.
+    """
+    batches: dict[str, Batch[Any]] = {name: [None] if each is None else each for name, each in given.items()}
+    (first, count), *others = [(name, len(each)) for name, each in batches.items() if len(each) != 1] or [
+        ("", 1)
     ]
+    for name, length in others:
+        if length != count:
+            outcome = "its last is repeated" if length < count else "the rest are not used"
+            host.tell(f"The {first} has {count} pictures and the {name} has {length}, so {outcome}.")
+    return Stream(count, lambda: islice(zip(*map(_held, batches.values()), strict=False), count))
+
+
+def _held(batch: Batch[Any]) -> Iterator[Any]:
+    for item in batch:
+        yield item
+    yield from repeat(item)
 
 
 def numbered(name: str, index: int, count: int) -> str:

@@ -18,3 +18,4 @@ XMP = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <?xpacket end="w"?>"""
 
 PNG_XMP_KEY = "XML:com.adobe.xmp"
+COMMENT = f"Altered with Facewright. IPTC digital source type: {DIGITAL_SOURCE_TYPE}"  # for videos

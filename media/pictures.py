@@ -1,32 +1,42 @@
 """Pictures between files, Pillow and the engine's float `[C, H, W]` tensors."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..core.files import replacing
+from ..core.files import spooled
 from .labels import PNG_XMP_KEY, XMP
 
 MAX_PIXELS = 100_000_000
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 DEEP_GREY = {"I;16", "I;16L", "I;16B", "I"}  # 16 bits, which Pillow's `convert` clips instead of scaling
 GREY = {"1", "L", "LA", "F"} | DEEP_GREY
+SRGB = ImageCms.createProfile("sRGB")
+
+
+def check_size(width: int, height: int, subject: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(subject)
+
+
+def _too_large(subject: str) -> FacewrightError:
+    return FacewrightError(f"{subject} is over {MAX_PIXELS // 10**6} megapixels. Reduce it.")
 
 
 def read_picture(path: str | os.PathLike[str], name: str = "image") -> Image.Image:
     """The file's first frame, decoded and upright. `name` says which input it is in errors."""
     with _reading(f"The {name} '{path}'"), Image.open(path) as picture:
-        if picture.width * picture.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
+        check_size(*picture.size, f"The {name} '{path}'")
         return ImageOps.exif_transpose(picture)
 
 
@@ -51,7 +61,7 @@ def _reading(subject: str) -> Iterator[None]:
     except UnidentifiedImageError:
         raise FacewrightError(f"{subject} is not a readable picture. Save it as PNG, JPEG or WebP.") from None
     except Image.DecompressionBombError:
-        raise FacewrightError(f"{subject} is over {MAX_PIXELS // 10**6} megapixels. Reduce it.") from None
+        raise _too_large(subject) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         remedy = "Copy or export it again."
         raise FacewrightError(f"{subject} is damaged or cut short ({error}). {remedy}") from error
@@ -62,6 +72,12 @@ def to_tensor(picture: Image.Image) -> Tensor:
     if picture.mode in DEEP_GREY:
         grey = torch.from_numpy(np.asarray(picture).astype(np.float32))
         return grey.div_(65535).clamp_(0, 1).repeat(3, 1, 1)
+    if picture.mode == "CMYK" and (inks := picture.info.get("icc_profile", b""))[16:20] == b"CMYK":
+        with _reading("The picture's CMYK profile"):
+            to_srgb = ImageCms.ImageCmsTransform(
+                ImageCms.ImageCmsProfile(io.BytesIO(inks)), ImageCms.ImageCmsProfile(SRGB), "CMYK", "RGB"
+            )
+            picture = to_srgb.apply(picture)
     bands = picture.convert("RGBA" if picture.has_transparency_data else "RGB").split()
     return torch.from_numpy(np.stack([np.asarray(band) for band in bands])).float().div_(255)
 
@@ -108,14 +124,33 @@ def write_picture(
     `text` is stored in a PNG; `quality` applies to JPEG and WebP.
     """
     check_output(path)
-    path = Path(path)
-    kind = FORMATS[path.suffix.lower()]
+    content = encoded(picture, Path(path), text, quality)
+    with writing(Path(path)) as file:
+        file.write(content)
+
+
+def encoded(
+    picture: Image.Image, path: Path, text: Mapping[str, str] | None = None, quality: int = 95
+) -> bytes:
+    """What `write_picture` would write there."""
+    kind, content = FORMATS[path.suffix.lower()], io.BytesIO()
     picture = _storable(picture, kind, path)
+    with _unwritable(path):
+        picture.save(content, kind, **_options(kind, text or {}, quality), **_profile(picture, picture.mode))
+    return content.getvalue()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes that name once it is whole."""
+    with _unwritable(path), spooled(path) as file:
+        yield file
+
+
+@contextmanager
+def _unwritable(path: Path) -> Iterator[None]:
     try:
-        with replacing(path) as partial:
-            picture.save(
-                partial, kind, **_options(kind, text or {}, quality), **_profile(picture, picture.mode)
-            )
+        yield
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         remedy = "Choose another folder or format."

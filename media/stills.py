@@ -1,7 +1,7 @@
 """Pictures in every form that a caller may give, taken one at a time and returned in the same form."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,9 @@ from PIL import Image
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.timeline import check_length
 from .batches import from_batch, numbered
-from .pictures import read_picture, to_pil, to_tensor, upright
+from .pictures import check_size, read_picture, to_pil, to_tensor, upright
 
 Picture = Image.Image | str | os.PathLike[str] | Tensor
 Pictures = Picture | Sequence[Picture]
@@ -27,7 +28,11 @@ class Still:
     def tensor(self) -> Tensor:
         """Converted only when asked for, so that a long batch is never held twice. Do not write to it."""
         given = self.given
-        return from_batch(given[None], self.name)[0] if isinstance(given, Tensor) else to_tensor(given)
+        return (
+            from_batch(given[None], self.name)[0]
+            if isinstance(given, Tensor)
+            else to_tensor(upright(given, self.name))
+        )
 
     def returned(self, picture: Tensor) -> Image.Image | Tensor:
         if isinstance(self.given, Tensor):
@@ -39,16 +44,22 @@ class Still:
         return to_pil(picture, self.given)
 
 
+def listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
 def stills(pictures: Pictures, name: str) -> list[Still]:
-    items = list(pictures) if isinstance(pictures, list | tuple) else [pictures]
+    items = listed(pictures)
     found: list[Still] = []
     for index, item in enumerate(items):
         label = numbered(name, index, len(items))
         if isinstance(item, Tensor):
             batch = item if item.ndim == 4 else item[None]
+            check_length(len(batch), label)
             found += [Still(each, numbered(label, i, len(batch))) for i, each in enumerate(batch)]
         elif isinstance(item, Image.Image):
-            found.append(Still(upright(item, label), label))
+            check_size(*item.size, f"The {label}")
+            found.append(Still(item, label))
         elif isinstance(item, str | os.PathLike):
             found.append(Still(read_picture(item, label), f"{label} '{item}'"))
         else:
@@ -59,12 +70,16 @@ def stills(pictures: Pictures, name: str) -> list[Still]:
     return found
 
 
-def in_form_of(given: Pictures, results: list[Any]) -> Any:
+def in_form_of(given: Pictures, results: Iterable[Any], count: int) -> Any:
     """The results as `given` came. One picture edited after several references gives a list or a batch."""
     if isinstance(given, Tensor):
-        return torch.stack(results) if given.ndim == 4 or len(results) > 1 else results[0]
+        batch = given.new_empty(count, *given.shape[-3:])  # filled as they come, so as to be held once
+        for index, result in enumerate(results):
+            batch[index] = result
+        return batch if given.ndim == 4 or count > 1 else batch[0]
+    results = list(results)
     if not isinstance(given, list | tuple):
-        return results if len(results) > 1 else results[0]
-    if len(given) != len(results):
+        return results if count > 1 else results[0]
+    if len(given) != count:
         return results
-    return [in_form_of(item, [result]) for item, result in zip(given, results, strict=True)]
+    return [in_form_of(item, [result], 1) for item, result in zip(given, results, strict=True)]

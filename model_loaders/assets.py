@@ -9,7 +9,7 @@ from ..faces.estimate import Models
 from ..faces.head import Head, Morphable
 from ..networks.parser import Parser, ParserConfig
 from .checkpoints import build, read_checkpoint
-from .formats import parsed_config
+from .formats import parsed_note
 from .tracker import load_tracker
 
 ASSETS = Path(__file__).parent.parent / "assets"
@@ -40,11 +40,11 @@ def save_head(head: Head) -> None:
 
 
 @cache
-def load_parser() -> Parser:
-    checkpoint = read_checkpoint(ASSETS / "parser.safetensors")
-    return build(lambda: Parser(parsed_config(checkpoint, ParserConfig())), checkpoint)
+def load_parser(name: str = "parser") -> Parser:
+    checkpoint = read_checkpoint(ASSETS / f"{name}.safetensors")
+    return build(lambda: Parser(parsed_note(checkpoint, "config", ParserConfig())), checkpoint)
 
 
 def load_models(folders: tuple[Path, ...]) -> Models:
     """All that the photo engine needs; the tracker comes from `folders`, or is fetched into the first."""
-    return Models(load_tracker(folders), load_parser(), load_head())
+    return Models(load_tracker(folders), load_parser(), load_parser("cover"), load_head())

@@ -25,7 +25,7 @@ OURS = {
     f"facewright-{kind}": kind
     for kind in (
         *("backbone", "control", "attributes", "training"),
-        *("e4e", "recogniser", "unsup3d", "mappers", "identity", "regressor"),
+        *("e4e", "recogniser", "unsup3d", "mappers", "identity", "regressor", "face"),
     )
 }
 OFFICIAL = {  # a key and its shape, which tell the kind
@@ -58,6 +58,7 @@ KINDS = {  # what each is, and what to do with it
     "regressor": ("a head regressor", "Give it to Load Head Regressor, or as `regressor`."),
     "mappers": ("a set of W+ mappers", "Give it to Load Mappers, or as `mappers`."),
     "identity": ("a saved identity", "Give it to Load Identity."),
+    "face": ("a saved face", "Give it to Load Face, or as the source of a swap."),
     None: ("a model that Facewright does not know", "Choose another file."),
 }
 
@@ -93,6 +94,16 @@ def read_kind(path: Path, kind: str) -> Checkpoint:
             "Update Facewright."
         )
     return checkpoint
+
+
+def holds(path: Path, kind: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str]) -> bool:
+    """Whether saving those would make the same file."""
+    try:
+        held = read_kind(path, kind)
+    except FacewrightError:
+        return False
+    same = held.tensors.keys() == tensors.keys() and notes.items() <= held.metadata.items()
+    return same and all(value.float().equal(tensors[key]) for key, value in held.tensors.items())
 
 
 def note(checkpoint: Checkpoint, name: str) -> str:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 CLASSES = ("background", "skin", "hair", "wear", "glasses")
+COVERS = ("clear", "hair", "thing")  # what a second such network sees in front of a face
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class ParserConfig:
 
     widths: tuple[int, ...] = (24, 40, 64, 96, 112)
     depths: tuple[int, ...] = (0, 1, 1, 2, 2)
+    classes: int = len(CLASSES)
 
 
 def _conv(before: int, after: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -57,7 +59,7 @@ class Parser(nn.Module):
             for (before, after), depth in zip(pairwise((3, *config.widths)), config.depths, strict=True)
         )
         self.up = nn.ModuleList(Merge(fine, coarse) for fine, coarse in pairwise(config.widths))
-        self.head = nn.Sequential(_conv(config.widths[0], 4 * len(CLASSES)), nn.PixelShuffle(2))
+        self.head = nn.Sequential(_conv(config.widths[0], 4 * config.classes), nn.PixelShuffle(2))
 
     def forward(self, picture: Tensor) -> Tensor:
         height, width = picture.shape[-2:]

@@ -9,6 +9,7 @@ from .files import Sample, Save
 from .finding import Estimate, FacesFromLandmarks, FindFaces
 from .host import register_models_folder
 from .identities import AlbedoEmbed, ArcFaceEmbed, DepthEmbed, LoadIdentity, SaveIdentity
+from .keyframes import KeyframeValues
 from .latent import Decode, FitFusion, InvertToLatent, LatentFusion
 from .latent_loading import (
     LoadDiscriminator,
@@ -24,6 +25,7 @@ from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
 from .presets import ApplyPreset, SavePreset
 from .quick import EditFace, SwapFace
 from .rendering import HeadMesh, RenderSnapshots, WarpPhoto
+from .sources import LoadFace, SaveFace
 from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
 
 
@@ -36,7 +38,7 @@ class Facewright(ComfyExtension):
             *(EditFace, SwapFace, Sample, Save),
             *(FindFaces, FacesFromLandmarks, Estimate),
             *(EditPose, EditExpression, EditLight, EditShape, TransferAspects, TransferIdentity),
-            *(ApplyPreset, SavePreset),
+            *(ApplyPreset, SavePreset, KeyframeValues, SaveFace, LoadFace),
             *(WarpPhoto, RenderSnapshots, HeadMesh),
             *(FaceMask, PoissonBlend, CropFace, PasteFace),
             *(LoadBackbone, LoadControlNet, LoadAttributes, LoadEstimator),

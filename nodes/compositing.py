@@ -8,24 +8,17 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.timeline import Timeline, Values
 from ..editing.crops import Cropping, Pasting, Placement, crop_faces, paste_faces
 from ..editing.masks import Masking, blend, face_mask, parsed_by
-from ..faces.portrait import Detection
-from ..media.batches import paired
+from ..faces.portrait import Detection, Portrait
+from ..media.batches import together
+from ..media.masks import masks_of, painted
 from ..media.stills import Still, stills
 from ..networks.models import Model
 from .host import ComfyHost, each
-from .sockets import (
-    PLACEMENT,
-    Heads,
-    batches,
-    faces_input,
-    heads_input,
-    masks_of,
-    painted,
-    parser_input,
-    stacked,
-)
+from .results import batches, stacked
+from .sockets import PLACEMENT, Heads, faces_input, heads_input, parser_input
 from .widgets import widgets
 
 CATEGORY = "Facewright/composite"
@@ -46,10 +39,10 @@ class FaceMask(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, parser: Model | None = None, **values: Any) -> io.NodeOutput:
-        asked = Masking.pick(values)
-        return io.NodeOutput(
-            *batches(heads, lambda one: [face_mask(parsed_by(one, parser, ComfyHost()), asked)])
-        )
+        def mask(row: tuple[Portrait, Values]) -> list[Tensor]:
+            return [face_mask(parsed_by(row[0], parser, ComfyHost()), Masking.pick(row[1]))]
+
+        return io.NodeOutput(*batches(Timeline(values, Masking).along(heads), mask))
 
 
 class PoissonBlend(io.ComfyNode):
@@ -71,14 +64,15 @@ class PoissonBlend(io.ComfyNode):
 
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, mask: Tensor) -> io.NodeOutput:
-        masks = painted(mask)
-        pairs = paired(stills(source, "source"), stills(target, "target"), "source", "target")
-
-        def blended(job: tuple[tuple[Still, Still], Tensor]) -> list[Tensor]:
-            (inside, outside), where = job
+        def blended(row: tuple[Still, Still, Tensor]) -> list[Tensor]:
+            outside, inside, where = row
             return [blend(inside.tensor(), outside.tensor(), where)]
 
-        return io.NodeOutput(*batches(paired(pairs, masks, "source or target", "mask"), blended))
+        host, masks = ComfyHost(), painted(mask, "mask")
+        rows = together(
+            {"target": stills(target, "target"), "source": stills(source, "source"), "mask": masks}, host
+        )
+        return host.output(*batches(rows, blended))
 
 
 class CropFace(io.ComfyNode):
@@ -138,9 +132,9 @@ class PasteFace(io.ComfyNode):
     def execute(
         cls, crops: Tensor, placement: tuple[Placement, ...], mask: Tensor | None = None, **values: Any
     ) -> io.NodeOutput:
-        asked, faces, masks = Pasting.pick(values), stills(crops, "crops input"), masks_of(mask)
-        if masks is not None:
-            faces, masks = map(list, zip(*paired(faces, masks, "crops input", "mask"), strict=True))
+        host, asked, given = ComfyHost(), Pasting.pick(values), masks_of(mask, "mask")
+        rows = together({"crops input": stills(crops, "crops input"), "mask": given}, host)
+        faces, masks = zip(*rows, strict=True)
         cropped = sum(len(place.frames) for place in placement)
         if cropped not in (1, len(faces)):
             raise FacewrightError(f"{cropped} faces were cropped, but crops has {len(faces)}. Keep them all.")
@@ -149,7 +143,9 @@ class PasteFace(io.ComfyNode):
         def paste(place: Placement) -> list[Tensor]:
             own = list(islice(order, len(place.frames)))
             return [
-                paste_faces([faces[i].tensor() for i in own], place, asked, masks and [masks[i] for i in own])
+                paste_faces(
+                    [faces[i].tensor() for i in own], place, asked, [masks[i] for i in own] if given else None
+                )
             ]
 
-        return io.NodeOutput(*batches(placement * (len(faces) // cropped), paste))
+        return host.output(*batches(placement * (len(faces) // cropped), paste))

@@ -5,27 +5,21 @@ from typing import Any
 from comfy_api.latest import io, ui
 from torch import Tensor
 
+from ..core.timeline import Timeline, Values
 from ..editing.diffusion import Engine, Inversion, diffuse, invert
+from ..editing.photo import Warped
 from ..editing.sampler import Inverting, Sampling
 from ..editing.schedules import Schedule
 from ..editing.semantics import Restyling, Semantics, restyled, semantics_of
 from ..faces.deca import Estimator
+from ..faces.portrait import Portrait
 from ..media.batches import together
+from ..media.masks import painted
 from ..media.pictures import to_tensor
 from ..model_loaders.diffusion import Attributes, Backbone, ControlNet, Weights
 from .host import ComfyHost, each
-from .sockets import (
-    ATTRIBUTES,
-    CONTROLNET,
-    Heads,
-    backbone_input,
-    estimator_input,
-    heads_input,
-    painted,
-    stacked,
-    warped_batches,
-    warped_outputs,
-)
+from .results import drawn, stacked, warped_outputs
+from .sockets import ATTRIBUTES, CONTROLNET, Heads, backbone_input, estimator_input, heads_input
 from .widgets import widgets
 
 CATEGORY = "Facewright/diffusion"
@@ -91,9 +85,12 @@ class EditAttributes(io.ComfyNode):
 
     @classmethod
     def execute(cls, semantics: Meanings, directions: Attributes, **values: Any) -> io.NodeOutput:
-        asked = Restyling.pick(values)
+        rows = Timeline(values, Restyling).along(semantics)
         return io.NodeOutput(
-            tuple(tuple(restyled(face, directions, asked) for face in faces) for faces in semantics)
+            tuple(
+                tuple(restyled(face, directions, Restyling.pick(now)) for face in faces)
+                for faces, now in rows
+            )
         )
 
 
@@ -181,13 +178,14 @@ class MaskedDDIMSampler(io.ComfyNode):
         inpaint: Tensor | None = None,
         **values: Any,
     ) -> io.NodeOutput:
-        engine, asked = Engine(Weights(backbone, controlnet), ComfyHost(), estimator), Sampling.pick(values)
-        masks = [None] if inpaint is None else painted(inpaint)
+        host, masks = ComfyHost(), None if inpaint is None else painted(inpaint, "inpaint")
+        engine = Engine(Weights(backbone, controlnet), host, estimator)
         rows = together(
-            {"heads": heads, "semantics": semantics, "inversion": inversion, "inpaint mask": masks}
+            {"heads": heads, "semantics": semantics, "inversion": inversion, "inpaint mask": masks}, host
         )
-        return io.NodeOutput(
-            *warped_batches(
-                rows, lambda row: diffuse(row[0], engine, asked, schedule or Schedule(), *row[1:])
-            )
-        )
+
+        def draw(row: tuple[Any, Values]) -> tuple[Portrait, Warped]:
+            (portrait, *others), now = row
+            return portrait, diffuse(portrait, engine, Sampling.pick(now), schedule or Schedule(), *others)
+
+        return drawn(Timeline(values, Sampling).along(rows), draw, host)

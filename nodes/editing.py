@@ -6,14 +6,17 @@ from typing import Any
 from comfy_api.latest import io
 
 from ..core.controls import Controls, Group
+from ..core.timeline import Timeline, Values
 from ..editing.chain import take_from
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
 from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
 from ..faces.head import HeadParams
-from ..faces.portrait import Subject
-from ..media.batches import paired
-from ..swapping.identity import Identity, transfer_identity
-from .host import each
+from ..faces.portrait import Portrait, Subject
+from ..media.batches import together
+from ..swapping.identity import Identity, transfer_identities
+from ..swapping.merging import Sourcing, donors
+from .host import ComfyHost, each
+from .results import passed
 from .sockets import HEADS, Heads, heads_input, heads_output
 from .widgets import widgets, with_take
 
@@ -32,10 +35,13 @@ def _schema(group: type[Controls], description: str, *aliases: str) -> io.Schema
     )
 
 
-def _edited(heads: Heads, change: Callable[[Subject, Group], HeadParams], asked: Group) -> io.NodeOutput:
-    return io.NodeOutput(
-        tuple(portrait.edit(lambda subject: change(subject, asked)) for portrait in each(heads))
-    )
+def _edited(
+    heads: Heads, change: Callable[[Subject, Group], HeadParams], group: type[Group], values: Values
+) -> io.NodeOutput:
+    def edit(portrait: Portrait, now: Values) -> Portrait:
+        return portrait.edit(lambda subject: change(subject, group.pick(now)))
+
+    return io.NodeOutput(tuple(edit(*row) for row in each(Timeline(values, group).along(heads))))
 
 
 class EditPose(io.ComfyNode):
@@ -45,7 +51,7 @@ class EditPose(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
-        return _edited(heads, edit_pose, Pose.pick(values))
+        return _edited(heads, edit_pose, Pose, values)
 
 
 class EditExpression(io.ComfyNode):
@@ -55,7 +61,7 @@ class EditExpression(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
-        return _edited(heads, edit_expression, Expression.pick(values))
+        return _edited(heads, edit_expression, Expression, values)
 
 
 class EditLight(io.ComfyNode):
@@ -65,7 +71,7 @@ class EditLight(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
-        return _edited(heads, edit_light, Light.pick(values))
+        return _edited(heads, edit_light, Light, values)
 
 
 class EditShape(io.ComfyNode):
@@ -75,7 +81,7 @@ class EditShape(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
-        return _edited(heads, edit_shape, Shape.pick(values))
+        return _edited(heads, edit_shape, Shape, values)
 
 
 class TransferAspects(io.ComfyNode):
@@ -99,8 +105,11 @@ class TransferAspects(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, like: Heads, **values: Any) -> io.NodeOutput:
-        asked, pairs = Transfer.pick(with_take(values)), paired(heads, like, "heads input", "like input")
-        return io.NodeOutput(tuple(take_from(portrait, other, asked) for portrait, other in each(pairs)))
+        host, timeline = ComfyHost(), Timeline(with_take(values), Transfer)
+        rows = timeline.along(together({"heads input": heads, "like input": like}, host))
+        return host.output(
+            passed((take_from(one, other, Transfer.pick(now)) for (one, other), now in each(rows)), host)
+        )
 
 
 class TransferIdentity(io.ComfyNode):
@@ -114,14 +123,23 @@ class TransferIdentity(io.ComfyNode):
             "The target keeps its pose, expression, gaze, light and hair.",
             search_aliases=["face swap"],
             inputs=[
-                HEADS.Input("source", tooltip="Whose face to use, from Estimate. Of several, the largest."),
+                HEADS.Input(
+                    "source",
+                    tooltip="Whose face to use, from Estimate or Load Face. For several, see pairing.",
+                ),
                 HEADS.Input("target", tooltip="The heads that receive it, from Estimate or any edit."),
                 *widgets(Identity),
+                *widgets(Sourcing, optional=True),
             ],
             outputs=[heads_output()],
         )
 
     @classmethod
     def execute(cls, source: Heads, target: Heads, **values: Any) -> io.NodeOutput:
-        asked, pairs = Identity.pick(values), paired(source, target, "source", "target")
-        return io.NodeOutput(tuple(transfer_identity(*pair, asked) for pair in each(pairs)))
+        host, sources = ComfyHost(), donors(source, Sourcing.pick(values))
+        rows = Timeline(values, Identity).along(together({"target": target, "source": sources}, host))
+        made = (
+            transfer_identities(lenders, portrait, Identity.pick(now))
+            for (portrait, lenders), now in each(rows)
+        )
+        return host.output(passed(made, host))

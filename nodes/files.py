@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import folder_paths
+import torch
 from comfy.cli_args import args
 from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..media.pictures import to_pil, write_picture
+from ..core.streams import Batch
+from ..editing.masks import fitted_mask
+from ..media.batches import together
+from ..media.masks import masks_of
+from ..media.pictures import encoded, to_pil, writing
 from ..media.samples import SAMPLES
 from ..media.stills import stills
-from .host import each
-from .sockets import batches
+from .host import ComfyHost, each
+from .results import batches
 
 
 class Sample(io.ComfyNode):
@@ -64,23 +70,36 @@ class Save(io.ComfyNode):
                     tooltip="How names start, in ComfyUI's output folder. It may hold subfolders, "
                     "and %year%, %month%, %day%, %width%, %height% or %batch_num%.",
                 ),
+                io.Mask.Input("alpha", optional=True, tooltip="1 where the files are to be transparent."),
             ],
             hidden=[io.Hidden.prompt, io.Hidden.extra_pnginfo],
             is_output_node=True,
         )
 
     @classmethod
-    def execute(cls, images: Tensor, filename_prefix: str) -> io.NodeOutput:
-        pictures = stills(images, "images input")
+    def execute(cls, images: Tensor, filename_prefix: str, alpha: Tensor | None = None) -> io.NodeOutput:
+        rows: dict[str, Batch[Any] | None] = {
+            "images input": stills(images, "images input"),
+            "alpha": masks_of(alpha, "alpha"),
+        }
         folder, stem, first, subfolder = _destination(filename_prefix, images)
         metadata = (
             {} if args.disable_metadata else {"prompt": cls.hidden.prompt, **(cls.hidden.extra_pnginfo or {})}
         )
         text = {key: json.dumps(value) for key, value in metadata.items()}
         saved = []
-        for index, still in enumerate(each(pictures)):
-            with _new_file(Path(folder), stem.replace("%batch_num%", str(index)), first + index) as path:
-                write_picture(to_pil(still.tensor()), path, text)
+        for index, (still, mask) in enumerate(each(together(rows, ComfyHost()))):
+            picture = still.tensor()
+            if mask is not None:
+                picture = torch.cat([picture[:3], 1 - fitted_mask(mask, picture, "image")])
+            content = encoded(
+                to_pil(picture), Path("picture.png"), text
+            )  # first, so a kill leaves no empty file
+            with (
+                _new_file(Path(folder), stem.replace("%batch_num%", str(index)), first + index) as path,
+                writing(path) as file,
+            ):
+                file.write(content)
             saved.append(ui.SavedResult(path.name, subfolder, io.FolderType.output))
         return io.NodeOutput(ui=ui.SavedImages(saved))
 

@@ -1,23 +1,36 @@
 """From a picture to heads that can be edited."""
 
+from functools import partial
 from typing import Any
 
 from comfy_api.latest import io, ui
 from torch import Tensor
 
+from ..clips.controls import Sequencing
+from ..clips.skips import Skips
+from ..core.errors import FacewrightError
+from ..core.streams import Batch
 from ..editing.numbering import numbered
-from ..faces.controls import Selection
+from ..faces.choosing import Selection
 from ..faces.deca import Estimator
-from ..faces.estimate import detection, estimate, find_faces
+from ..faces.estimate import usable
 from ..faces.given import given_faces
 from ..faces.portrait import Detection
-from ..media.batches import paired
 from ..media.pictures import to_tensor
-from ..media.stills import Still, stills
+from ..media.stills import Still
 from ..model_loaders.library import Detecting
-from .host import ComfyHost, choosing, each, models
-from .sockets import FACES, estimator_input, faces_input, heads_output, person_input
+from .host import ComfyHost, each, finder, models
+from .results import passed
+from .sockets import FACES, estimator_input, faces_input, heads_output, mask_inputs, person_input
 from .widgets import widgets
+
+
+def _told(rows: Batch[tuple[Still, Detection]], host: ComfyHost) -> tuple[Detection, ...]:
+    found, skips = tuple(detection for _, detection in rows), Skips()
+    for detection in found:
+        skips.add(detection.terms.problem, bool(detection.faces))
+    skips.tell(host)
+    return found
 
 
 class FindFaces(io.ComfyNode):
@@ -35,6 +48,8 @@ class FindFaces(io.ComfyNode):
                 *widgets(Selection),
                 *widgets(Detecting, optional=True),
                 person_input(),
+                *widgets(Sequencing, optional=True),
+                *mask_inputs(),
             ],
             outputs=[FACES.Output("faces", tooltip="For Estimate or Crop Face.")],
             has_intermediate_output=True,
@@ -42,10 +57,10 @@ class FindFaces(io.ComfyNode):
 
     @classmethod
     def execute(cls, image: Tensor, **values: Any) -> io.NodeOutput:
-        (chosen, load), pictures = choosing(values), stills(image, "image")
-        found = tuple(find_faces(s.tensor(), chosen, load(), s.name) for s in each(pictures))
-        shown = ui.PreviewImage(to_tensor(numbered(found[0])).permute(1, 2, 0)[None], cls=cls)
-        return io.NodeOutput(found, ui=shown)
+        host = ComfyHost()
+        found = _told(finder(values, host).detections(image, "image"), host)
+        preview = to_tensor(numbered(next(one for one in found if one.everyone))).permute(1, 2, 0)[None]
+        return host.output(found, **ui.PreviewImage(preview, cls=cls).as_dict())
 
 
 class FacesFromLandmarks(io.ComfyNode):
@@ -62,19 +77,22 @@ class FacesFromLandmarks(io.ComfyNode):
                     "face_landmarks", tooltip="From ComfyUI's face landmarker."
                 ),
                 *widgets(Selection),
+                *widgets(Sequencing, optional=True),
+                *mask_inputs(),
             ],
             outputs=[FACES.Output("faces", tooltip="For Estimate or Crop Face.")],
         )
 
     @classmethod
     def execute(cls, image: Tensor, face_landmarks: dict[str, Any], **values: Any) -> io.NodeOutput:
-        def chosen(still: Still, found: list[Any]) -> Detection:
-            picture = still.tensor()
-            faces = given_faces(found, face_landmarks["image_size"], picture)
-            return detection(picture, faces, Selection.pick(values), still.name)
-
-        pairs = paired(stills(image, "image"), face_landmarks["frames"], "image", "face_landmarks input")
-        return io.NodeOutput(tuple(chosen(*pair) for pair in each(pairs)))
+        host, size, frames = ComfyHost(), face_landmarks["image_size"], face_landmarks["frames"]
+        if len(frames) not in (1, len(image)):
+            raise FacewrightError(
+                f"The landmarks are of {len(frames)} pictures, and the image has {len(image)}. "
+                "Give the image that they were found in."
+            )
+        given = [partial(given_faces, found, size) for found in frames] * (len(image) // len(frames))
+        return host.output(_told(finder(values, host).detections(image, "image", given), host))
 
 
 class Estimate(io.ComfyNode):
@@ -92,7 +110,7 @@ class Estimate(io.ComfyNode):
 
     @classmethod
     def execute(cls, faces: tuple[Detection, ...], estimator: Estimator | None = None) -> io.NodeOutput:
-        loaded = models()
+        loaded, host = models(), ComfyHost()
         if estimator:
-            ComfyHost().place(estimator.network)
-        return io.NodeOutput(tuple(estimate(found, loaded, estimator) for found in each(faces)))
+            host.place(estimator.network)
+        return host.output(passed((usable(found, loaded, estimator) for found in each(faces)), host))

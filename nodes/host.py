@@ -1,7 +1,7 @@
 """ComfyUI as the host: its progress bar, its Cancel button, its memory management and its models folder."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+import logging
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,21 @@ import torch
 from comfy import model_management as memory
 from comfy.model_patcher import ModelPatcher
 from comfy.utils import ProgressBar
+from comfy_api.latest import io
+from comfy_execution.utils import get_executing_context
+from server import PromptServer
 from torch import Tensor, nn
 
 from ..core.errors import FacewrightError
-from ..core.host import Host, Item, reported
-from ..faces.estimate import Choice, Models
+from ..core.host import Host, reported
+from ..core.streams import Batch, Item
+from ..faces.estimate import Models
+from ..finder import Finder
 from ..media.pictures import to_pil
 from ..model_loaders.assets import load_models
-from ..model_loaders.library import Detecting, Library
+from ..model_loaders.library import Library
 from ..model_loaders.references import inner_parts
 from ..model_loaders.tracker import fetch_tracker
-from ..pipeline import Loader, choice
 
 FOLDER = "facewright"
 PREVIEW_SIDE = 512
@@ -32,11 +36,25 @@ class ComfyHost(Host):
     def __init__(self) -> None:
         self._bar = ProgressBar(1)
         self._preview: Any = None
+        self._told: list[str] = []
 
     def progress(self, done: int, total: int) -> None:
         memory.throw_exception_if_processing_interrupted()  # the bar checks too, but skips updates
         preview, self._preview = self._preview, None
         self._bar.update_absolute(done, total, preview)
+
+    def tell(self, message: str) -> None:
+        """On the running node, and in the log."""
+        self._told.append(message)
+        logging.warning("Facewright: %s", message)
+        if running := get_executing_context():
+            server = PromptServer.instance
+            server.send_progress_text("\n".join(self._told), running.node_id, server.client_id)
+
+    def output(self, *values: Any, **shown: Any) -> io.NodeOutput:
+        """With what was told, for the prompt's history."""
+        told = {"text": self._told} if self._told else {}
+        return io.NodeOutput(*values, ui=shown | told or None)
 
     def preview(self, picture: Tensor) -> None:
         self._preview = ("JPEG", to_pil(picture), PREVIEW_SIDE)
@@ -60,7 +78,7 @@ def _patcher(network: nn.Module) -> ModelPatcher:
     return vars(network)["patcher"]
 
 
-def each(items: Sequence[Item]) -> Iterator[Item]:
+def each(items: Batch[Item]) -> Iterator[Item]:
     """The items, moving the running node's bar and stopping when the user cancels."""
     return reported(items, ComfyHost())
 
@@ -92,10 +110,8 @@ def models() -> Models:
     return load_models(folders())
 
 
-def choosing(values: Mapping[str, Any]) -> tuple[Choice, Loader]:
-    """The faces that a node's inputs ask for, and a loader of models that search as they say."""
-    load = cache(library().detecting(models, Detecting.pick(values)))
-    return choice(values, load, library()), load
+def finder(values: Mapping[str, Any], host: ComfyHost) -> Finder:
+    return Finder.pick(values, models, Library(folders(), host, confined=True))
 
 
 def library() -> Library:

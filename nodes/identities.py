@@ -5,14 +5,15 @@ from typing import ClassVar
 from comfy_api.latest import io, ui
 
 from ..core.errors import FacewrightError
-from ..media.batches import paired
+from ..media.batches import together
 from ..model_loaders.library import NONE
 from ..model_loaders.references import locate
 from ..networks.models import Model
 from ..swapping.likeness import NODES, Likeness, likeness_of, load_likeness, map_of, save_likeness
 from .host import ComfyHost, each, file_name, folders
 from .loading import Loader
-from .sockets import IDENTITY, Heads, batches, heads_input, recogniser_input, unsup3d_input
+from .results import batches
+from .sockets import IDENTITY, Heads, heads_input, recogniser_input, unsup3d_input
 
 CATEGORY = "Facewright/latent"
 Identities = tuple[Likeness, ...]
@@ -52,10 +53,14 @@ class _Embed(io.ComfyNode):
     ) -> io.NodeOutput:
         (model,), groups = given.values(), [heads] if average else [(photo,) for photo in heads]
         made = [likeness_of(photos, {cls.KIND: model}, ComfyHost()) for photos in each(groups)]
-        joined = tuple(old.joined(new) for old, new in paired(identity, made, "identity", "heads"))
+        joined = tuple(
+            old.joined(new) for new, old in together({"heads": made, "identity": identity}, ComfyHost())
+        )
         if cls.KIND == "arcface":
             return io.NodeOutput(joined)
-        (maps,) = batches(made, lambda likeness: [map_of(likeness, cls.KIND, model)])
+        (maps,) = batches(
+            [one for one in made if one.vectors], lambda likeness: [map_of(likeness, cls.KIND, model)]
+        )
         return io.NodeOutput(joined, maps, ui=ui.PreviewImage(maps, cls=cls))
 
 
@@ -90,7 +95,9 @@ class SaveIdentity(io.ComfyNode):
     @classmethod
     def execute(cls, identity: Identities, name: str) -> io.NodeOutput:
         path = folders()[0] / "identities" / file_name(name)
-        return io.NodeOutput(ui=ui.PreviewText("\n".join(save_likeness(one, path).name for one in identity)))
+        return io.NodeOutput(
+            ui=ui.PreviewText("\n".join(save_likeness(one, path).name for one in identity if one.vectors))
+        )
 
 
 class LoadIdentity(Loader):

@@ -1,6 +1,6 @@
 """The latent engine's stages (ControlFace)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +8,21 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..core.errors import FacewrightError
+from ..core.timeline import Timeline, Values
 from ..editing.masks import parsed_by
 from ..editing.photo import Warped
+from ..faces.portrait import Portrait
 from ..media.batches import together
 from ..model_loaders.latent import Fuser
 from ..networks.models import Model
-from ..swapping.decoding import Decoding, decode
+from ..swapping.decoding import Builds, Decoding, decode
 from ..swapping.fitting import Fitter, Fitting
 from ..swapping.fusion import Latent, Wish, fuse, invert_faces
 from ..swapping.identity import Identity
 from ..swapping.likeness import embedders
 from .host import ComfyHost, each, models
 from .identities import CATEGORY
+from .results import drawn, passed, stacked, warped_outputs
 from .sockets import (
     IDENTITY,
     MAPPERS,
@@ -28,10 +31,7 @@ from .sockets import (
     heads_input,
     parser_input,
     recogniser_input,
-    stacked,
     unsup3d_input,
-    warped_batches,
-    warped_outputs,
 )
 from .widgets import widgets
 
@@ -54,10 +54,15 @@ def _fusion_inputs() -> list[io.Input]:
     ]
 
 
-def _wishes(values: dict[str, Any]) -> Iterator[tuple[Latent, Wish]]:
-    batches = {name: values.get(name) or values["source"] for name in ("latent", "source", "texture_source")}
-    asked = Identity.pick(values)
-    return ((latent, Wish(source, other, asked)) for latent, source, other in each(together(batches)))
+def _fused(values: dict[str, Any], fuser: Callable[[Latent, Wish], Latent]) -> io.NodeOutput:
+    given = {name: values.get(name) or values["source"] for name in ("latent", "source", "texture_source")}
+    host = ComfyHost()
+    rows = each(Timeline(values, Identity).along(together(given, host)))
+    made = tuple(
+        fuser(latent, Wish(source, other, Identity.pick(now))) for (latent, source, other), now in rows
+    )
+    passed((latent.portrait for latent in made), host)
+    return host.output(made)
 
 
 class InvertToLatent(io.ComfyNode):
@@ -104,7 +109,7 @@ class LatentFusion(io.ComfyNode):
                 "Load Mappers has no file. Choose one, or use Fit Fusion, which needs none."
             )
         networks = embedders(recogniser, unsup3d)
-        return io.NodeOutput(tuple(fuse(*row, mappers, networks, ComfyHost()) for row in _wishes(values)))
+        return _fused(values, lambda latent, wish: fuse(latent, wish, mappers, networks, ComfyHost()))
 
 
 class FitFusion(io.ComfyNode):
@@ -122,7 +127,7 @@ class FitFusion(io.ComfyNode):
     @classmethod
     def execute(cls, recogniser: Model, unsup3d: Model | None = None, **values: Any) -> io.NodeOutput:
         fit = Fitter(embedders(recogniser, unsup3d), Fitting.pick(values), ComfyHost())
-        return io.NodeOutput(tuple(fit(*row) for row in _wishes(values)))
+        return _fused(values, fit)
 
 
 class Decode(io.ComfyNode):
@@ -139,19 +144,20 @@ class Decode(io.ComfyNode):
                 parser_input("It replaces the built-in one."),
                 *widgets(Decoding),
             ],
-            outputs=[*warped_outputs(), io.Image.Output("faces", tooltip="Each, as the generator drew it.")],
+            outputs=warped_outputs(io.Image.Output("faces", tooltip="Each, as the generator drew it.")),
         )
 
     @classmethod
     def execute(cls, latent: tuple[Latent, ...], parser: Model | None = None, **values: Any) -> io.NodeOutput:
-        asked, tracker, host = Decoding.pick(values), models().tracker, ComfyHost()
+        tracker, host = models().tracker, ComfyHost()
         faces: list[Tensor] = []
+        builds: Builds = {}
 
-        def draw(one: Latent) -> Warped:
-            warped, own = decode(
-                replace(one, portrait=parsed_by(one.portrait, parser, host)), asked, tracker, host
-            )
+        def draw(row: tuple[Latent, Values]) -> tuple[Portrait, Warped]:
+            one = replace(row[0], portrait=parsed_by(row[0].portrait, parser, host))
+            warped, own = decode(one, Decoding.pick(row[1]), tracker, host, builds)
             faces.extend(own)
-            return warped
+            return one.portrait, warped
 
-        return io.NodeOutput(*warped_batches(latent, draw), *stacked(zip(faces), len(faces)))
+        rows = Timeline(values, Decoding).along(latent)
+        return drawn(rows, draw, host, lambda: stacked(zip(faces), len(faces)))

@@ -44,7 +44,13 @@ class Loader(io.ComfyNode):
             return kind_of(Path(folder_paths.get_full_path(FOLDER, name) or name)) == cls.KIND
         if name.endswith(insight.SUFFIX):
             return cls.KIND == "recogniser"
-        return name.endswith(OFFICIAL) and cls.KIND not in ("control", "mappers", "identity", "regressor")
+        return name.endswith(OFFICIAL) and cls.KIND not in (
+            "control",
+            "mappers",
+            "identity",
+            "regressor",
+            "face",
+        )
 
     @classmethod
     def fingerprint_inputs(cls, file: str | None = None, **_: Any) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 import folder_paths
 from comfy_api.latest import io, ui
 
+from ..core.timeline import Timeline
 from ..editing.presets import KEPT, SUFFIX, Presetting, edit_of, read_preset, write_preset
 from ..model_loaders.library import PRESETS, SHIPPED
 from .editing import CATEGORY
@@ -38,9 +39,11 @@ class ApplyPreset(io.ComfyNode):
         return changed_at(preset)
 
     @classmethod
-    def execute(cls, heads: Heads, preset: str, preset_amount: float) -> io.NodeOutput:
-        edit = edit_of(read_preset(library().preset(preset)), preset_amount)
-        return io.NodeOutput(tuple(edit.apply(portrait) for portrait in each(heads)))
+    def execute(cls, heads: Heads, preset: str, **values: Any) -> io.NodeOutput:
+        settings, rows = read_preset(library().preset(preset)), Timeline(values, Presetting).along(heads)
+        return io.NodeOutput(
+            tuple(edit_of(settings, now["preset_amount"]).apply(one) for one, now in each(rows))
+        )
 
 
 class SavePreset(io.ComfyNode):

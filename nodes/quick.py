@@ -1,18 +1,25 @@
 """The whole chain in one node, for people who want no graph."""
 
+from operator import attrgetter
 from typing import Any
 
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..editing.chain import GROUPS, Edit
-from ..faces.controls import Selection
+from ..clips.controls import Sequencing
+from ..core.timeline import Timeline
+from ..editing.chain import GROUPS
+from ..faces.choosing import Selection
 from ..model_loaders.library import Detecting
-from ..pipeline import edit_jobs, swap_jobs
+from ..pipeline import edited, swapped
 from ..swapping.identity import Identity
-from .host import choosing
-from .sockets import person_input, warped_batches, warped_outputs
+from ..swapping.merging import Sourcing
+from .host import ComfyHost, finder
+from .results import drawn, warped_outputs
+from .sockets import mask_inputs, person_input
 from .widgets import widgets, with_take
+
+OUTCOME = attrgetter("portrait", "warped")
 
 
 class EditFace(io.ComfyNode):
@@ -27,19 +34,23 @@ class EditFace(io.ComfyNode):
             inputs=[
                 io.Image.Input("image", tooltip="The picture or batch to edit."),
                 io.Image.Input(
-                    "like", optional=True, tooltip="A face to copy from, as the take switches say."
+                    "like",
+                    optional=True,
+                    tooltip="A face or a driving clip to copy from, as the take switches say.",
                 ),
                 *widgets(Selection, *GROUPS),
                 *widgets(Detecting, optional=True),
                 person_input(),
+                *widgets(Sequencing, optional=True),
+                *mask_inputs(),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, image: Tensor, like: Tensor | None = None, **values: Any) -> io.NodeOutput:
-        jobs = edit_jobs(image, like, Edit.pick(with_take(values)), *choosing(values))
-        return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))
+        host, timeline = ComfyHost(), Timeline(with_take(values), *GROUPS)
+        return drawn(edited(image, like, timeline, finder(values, host)), OUTCOME, host)
 
 
 class SwapFace(io.ComfyNode):
@@ -52,16 +63,18 @@ class SwapFace(io.ComfyNode):
             description="Puts the source's face on the target, who keeps pose, expression, light and hair.",
             search_aliases=["face swap", "replace face"],
             inputs=[
-                io.Image.Input("source", tooltip="Whose face to use. Of several, the largest is taken."),
+                io.Image.Input("source", tooltip="Whose face to use. For several, see pairing."),
                 io.Image.Input("target", tooltip="The picture or batch that receives it."),
                 *widgets(Selection, Identity),
                 *widgets(Detecting, optional=True),
                 person_input(),
+                *widgets(Sequencing, Sourcing, optional=True),
+                *mask_inputs(),
             ],
             outputs=warped_outputs(),
         )
 
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, **values: Any) -> io.NodeOutput:
-        jobs = swap_jobs(source, target, Identity.pick(values), *choosing(values))
-        return io.NodeOutput(*warped_batches(jobs, lambda job: job.run()))
+        host, timeline = ComfyHost(), Timeline(values, Identity)
+        return drawn(swapped(source, target, timeline, finder(values, host)), OUTCOME, host)

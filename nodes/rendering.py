@@ -10,7 +10,8 @@ from ..editing.photo import warp_photo
 from ..editing.snapshots import Rendering, place_heads, render_snapshots
 from ..faces.bust import bust
 from .host import ComfyHost, each
-from .sockets import Heads, batches, heads_input, warped_batches, warped_outputs
+from .results import batches, drawn, warped_outputs
+from .sockets import Heads, heads_input
 from .widgets import widgets
 
 
@@ -29,7 +30,7 @@ class WarpPhoto(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads) -> io.NodeOutput:
-        return io.NodeOutput(*warped_batches(heads, warp_photo))
+        return drawn(heads, lambda portrait: (portrait, warp_photo(portrait)), ComfyHost())
 
 
 class RenderSnapshots(io.ComfyNode):

@@ -22,13 +22,7 @@ from .runs import (
     training_schema,
     workshop,
 )
-from .sockets import (
-    ATTRIBUTES,
-    BACKBONE,
-    CONTROLNET,
-    backbone_input,
-    estimator_input,
-)
+from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, backbone_input, estimator_input
 from .widgets import widgets
 
 EXAMPLES = io.Custom("FACEWRIGHT_EXAMPLES")  # Examples, and the Preset that they are for

@@ -13,11 +13,11 @@ from torch import Tensor
 from facewright.editing.canvas import Canvas
 from facewright.editing.face_flow import face_flow
 from facewright.editing.mouth import fill_mouth, keep_mouth
-from facewright.faces.controls import Selection
+from facewright.faces.choosing import Selection
 from facewright.faces.estimate import Models, estimate, find_faces
 from facewright.faces.landmarks import LOWER_LIP_INNER, MESH_POINTS, UPPER_LIP_INNER
 from facewright.media.pictures import read_picture, to_pil, to_tensor, write_picture
-from facewright.model_loaders.assets import ASSETS, load_models
+from facewright.model_loaders.assets import ASSETS, load_head, load_models
 from facewright.model_loaders.folders import default_folders
 from facewright.renderers.colour import luminance, on_skin
 from facewright.renderers.filters import blur, blur_within, grow, resize, smoothstep
@@ -81,7 +81,9 @@ def textured_mean(faces: Tensor, masks: Tensor) -> Tensor:
 def composite(pictures: list[Tensor], wall: Tensor, shirt: Tensor, models: Models) -> Tensor:
     people = [layered(picture, models) for picture in pictures]
     shape = torch.stack([landmarks for _, landmarks in people]).mean(0)
-    aligned = [moved(layers, face_flow(landmarks, shape, WHOLE, 0.8)) for layers, landmarks in people]
+    aligned = [
+        moved(layers, face_flow(landmarks, shape, WHOLE, load_head(), 0.8)) for layers, landmarks in people
+    ]
     faces = torch.stack(aligned)
     for _ in range(5):
         flows = torch.stack([remaining_flow(faces.mean(0), face) for face in aligned])

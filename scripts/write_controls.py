@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from facewright.cli import flag
+from facewright.cli_output import Filming
 from facewright.cli_train import Judging
+from facewright.clips.controls import Sequencing
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
@@ -13,12 +15,14 @@ from facewright.editing.schedules import Schedule
 from facewright.editing.semantics import Restyling
 from facewright.editing.snapshots import Rendering
 from facewright.engines import Starting
-from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
+from facewright.faces.choosing import Selection
+from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Shape, Transfer
 from facewright.faces.head import UNITS
 from facewright.model_loaders.library import Choosing, Detecting, Estimating, Naming
 from facewright.swapping.decoding import Decoding
 from facewright.swapping.fitting import Fitting
 from facewright.swapping.identity import Identity
+from facewright.swapping.merging import Sourcing
 from facewright.training.mappers import Method, Routing
 from facewright.training.presets import Preparing, Training
 
@@ -33,6 +37,8 @@ TOGGLES = ", ".join(f"`take_{aspect}`" for aspect in ASPECTS)
 SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
     "Detector": (Detecting, "On Find Faces, and in every form of edit and swap."),
+    "Clips": (Sequencing, "On Find Faces, Faces from Landmarks, and in every form of edit and swap."),
+    "Video": (Filming, "On `facewright edit` and `facewright swap`."),
     "Pose": (Pose, f"On Edit Pose, {EDIT}. Angles add to the photo's own."),
     "Expression": (Expression, f"On Edit Expression, {EDIT}."),
     "Light": (Light, f"On Edit Light, {EDIT}."),
@@ -40,6 +46,7 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Transfer": (Transfer, f"On Transfer, {EDIT}. The reference is `like`. On nodes, `take` is {TOGGLES}."),
     "Presets": (Presetting, "On Apply Preset, `facewright.edit` and `facewright edit`."),
     "Identity": (Identity, f"On Transfer Identity, W+ Fusion, Fit Fusion, {SWAP}."),
+    "Several sources": (Sourcing, f"On Transfer Identity, {SWAP}."),
     "Snapshots": (Rendering, "On Render Snapshots."),
     "Masks": (Masking, "On Face Mask."),
     "Cropping": (Cropping, "On Crop Face."),

@@ -1,5 +1,6 @@
 """Decode: fused faces, drawn by the generator and carried into the photo at its own resolution."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import torch
@@ -11,7 +12,7 @@ from ..core.errors import FacewrightError
 from ..core.host import Host
 from ..editing.canvas import Canvas
 from ..editing.masks import Masking, blend, face_mask
-from ..editing.photo import Warped, warp_photo
+from ..editing.photo import Warped, protected, warp_photo
 from ..editing.tone import MIDFACE, colourful, recolour_skin, skin_colour
 from ..faces.head import rotation
 from ..faces.landmarks import MESH_POINTS, ffhq_frame
@@ -26,7 +27,7 @@ from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized
 from ..renderers.colour import luminance
 from ..renderers.detail import carry_, in_tone
-from ..renderers.filters import blur, grow, inside, mean_within, resize
+from ..renderers.filters import blur, grow, inside, mean_within, resize, smoothstep
 from ..renderers.frames import Frame, uncrop
 from ..renderers.outlines import polygon
 from .fusion import Latent, Wish
@@ -35,6 +36,7 @@ from .identity import Identity, transfer_identity
 COARSE, SHARE = 128, 0.25  # a smaller generator knows less than the photos, and has only this much say
 FAINTEST = 0.02  # the mesh's least belief that a drawing is a face
 SEAM = 0.06  # the largest step in colour that is taken for a difference of tone
+Builds = dict[Hashable, Tensor]  # the change of shape that each person in a clip has been given
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,27 @@ def drawn(e4e: Model[E4E], w: Tensor) -> Tensor:
     return (e4e.answer(e4e.network.decoder, w) / 2 + 0.5).clamp(0, 1)
 
 
-def decode(latent: Latent, asked: Decoding, tracker: Tracker, host: Host) -> tuple[Warped, list[Tensor]]:
-    """The photo with its faces replaced, and the generator's own picture of each."""
+def decode(
+    latent: Latent, asked: Decoding, tracker: Tracker, host: Host, builds: Builds | None = None
+) -> tuple[Warped, list[Tensor]]:
+    """The photo with its faces replaced, and the generator's own picture of each.
+
+    Give the frames of a clip the same `builds`, so that each person keeps one shape.
+    """
     e4e, portrait = latent.e4e, latent.portrait
+    if not portrait.subjects:
+        return warp_photo(portrait), []
     host.place(e4e.network)
     outputs = [drawn(e4e, w) for w in latent.fused]
     if latent.wish:
-        portrait = _following(latent, outputs, latent.wish, asked, tracker)
+        portrait = _following(latent, outputs, latent.wish, asked, tracker, {} if builds is None else builds)
     base = warp_photo(portrait)
     canvas = Canvas(base.picture)
     for subject, output in zip(portrait.subjects, outputs, strict=True):
         _carry(canvas, subject, output, base.picture, latent, asked.detail)
     mask = face_mask(portrait, Masking("face", asked.erode, asked.feather))
     unseen = torch.maximum(base.unseen, mask * canvas.unseen.clamp_(0, 1))
-    return Warped(_blended(canvas.picture, base.picture, mask), unseen), outputs
+    return protected(_blended(canvas.picture, base.picture, mask), unseen, portrait), outputs
 
 
 def _blended(swapped: Tensor, base: Tensor, mask: Tensor) -> Tensor:
@@ -115,7 +124,7 @@ def _modest(output: Tensor, reference: Tensor, face: Tensor, openings: Tensor, w
 
 
 def _following(
-    latent: Latent, outputs: list[Tensor], wish: Wish, asked: Decoding, tracker: Tracker
+    latent: Latent, outputs: list[Tensor], wish: Wish, asked: Decoding, tracker: Tracker, builds: Builds
 ) -> Portrait:
     """The target with the fused faces' skin and outlines."""
     portrait, structure, texture = latent.portrait, wish.asked.of_structure, wish.asked.of_texture
@@ -128,15 +137,18 @@ def _following(
     elif texture:  # neck and ears follow, or the blend would pull the old colour back
         canvas = Canvas(portrait.picture)
         for subject, pair in zip(portrait.subjects, pairs, strict=True):
-            _recolour(canvas, subject, latent.e4e, *pair)
-        portrait = replace(portrait, picture=canvas.picture)
+            with canvas.sparing(subject.parts):
+                _recolour(canvas, subject, latent.e4e, *pair)
+        portrait = portrait.redrawn(canvas.picture)
     if not structure:
         return portrait
-    subjects = (
-        _reshaped(each, latent.e4e, *pair, tracker)
-        for each, pair in zip(portrait.subjects, pairs, strict=True)
-    )
-    return replace(portrait, subjects=tuple(subjects))
+    motions = {}
+    for subject, pair in zip(portrait.subjects, pairs, strict=True):
+        key = subject.face.track, wish.structure, wish.asked
+        motions[subject] = builds[key] if key in builds else _motion(subject, latent.e4e, *pair, tracker)
+        if subject.face.track:
+            builds[key] = motions[subject]
+    return portrait.edit(lambda each: replace(each.fitted, residual=each.fitted.residual + motions[each]))
 
 
 def _recolour(canvas: Canvas, subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor) -> None:
@@ -146,8 +158,8 @@ def _recolour(canvas: Canvas, subject: Subject, e4e: Model[E4E], plain: Tensor, 
     recolour_skin(canvas, subject, own, own * after / before)
 
 
-def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tracker: Tracker) -> Subject:
-    """By the difference between the two drawings, which cancels what the inversion got wrong."""
+def _motion(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tracker: Tracker) -> Tensor:
+    """Of the landmarks, between the two drawings, which cancels what the inversion got wrong."""
     frame, head = _frame(subject, e4e, ALIGNED), subject.fitted
     view = framing(frame.from_picture(subject.face.landmarks[:MESH_POINTS, :2]))
     before, after = (frame.to_picture(_landmarks(picture, view, tracker)) for picture in (plain, output))
@@ -155,7 +167,8 @@ def _reshaped(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, 
     if output.shape[-1] < COARSE:  # a blur is tracked crookedly
         motion = symmetric(subject, motion)
         motion = motion - lost_smile(subject, motion)
-    return replace(subject, edited=replace(head, residual=head.residual + sealed(motion)))
+        motion *= 1 - 0.7 * smoothstep(subject.usual.angles[0].abs().rad2deg(), 18, 40)
+    return sealed(motion)
 
 
 def _landmarks(picture: Tensor, view: Frame, tracker: Tracker) -> Tensor:

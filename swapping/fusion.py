@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..core.errors import FacewrightError
+from ..core.errors import FacewrightError, NoFaceError
 from ..core.host import Host
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
 from ..model_loaders.latent import Fuser
 from ..networks.e4e import E4E
 from ..networks.models import Model
-from .identity import Identity, check_facing
+from .identity import Identity, turned_away
 from .likeness import Embedders, Likeness, embedded, settled
 
 Embeddings = Mapping[str, Tensor]
@@ -58,8 +58,12 @@ def invert_faces(portrait: Portrait, e4e: Model[E4E], host: Host) -> Latent:
         )
     host.place(e4e.network)
     faces = (face_for(e4e, portrait.picture, subject.face.landmarks) for subject in portrait.subjects)
-    own = torch.stack([e4e.answer(e4e.network.invert, face) for face in faces])
+    own = _stacked([e4e.answer(e4e.network.invert, face) for face in faces])
     return Latent(portrait, e4e, own, own)
+
+
+def _stacked(faces: list[Tensor]) -> Tensor:
+    return torch.stack(faces) if faces else torch.empty(0)
 
 
 def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, host: Host) -> Latent:
@@ -68,26 +72,35 @@ def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, hos
         raise FacewrightError(
             "This latent is fused already. For two people, use one node's `texture_source`."
         )
-    wish = _possible(wish, latent.portrait, "albedo" in networks)
+    wish = _possible(wish, "albedo" in networks)
+    portrait = latent.portrait.keeping(lambda subject: _problem(wish, subject))
+    starts = [
+        w
+        for w, subject in zip(latent.own, latent.portrait.subjects, strict=True)
+        if subject in portrait.subjects
+    ]
 
     def step(w: Tensor, subject: Subject) -> Tensor:
         own = embedded(latent.portrait.picture, subject, networks, host)
         return change(w, {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}, own)
 
-    steps = list(map(step, latent.own, latent.portrait.subjects))
-    return replace(latent, fused=latent.own + torch.stack(steps), wish=wish)
+    fused = [w + step(w, subject) for w, subject in zip(starts, portrait.subjects, strict=True)]
+    return Latent(portrait, latent.e4e, _stacked(starts), _stacked(fused), wish)
 
 
-def _possible(wish: Wish, target: Portrait, albedo: bool) -> Wish:
+def _problem(wish: Wish, subject: Subject) -> NoFaceError | None:
+    lenders = (wish.structure, wish.asked.of_structure), (wish.texture, wish.asked.of_texture)
+    photos = [lender.photo for lender, amount in lenders if amount and lender.photo]
+    problems = (photo.lack("source") or turned_away("source", photo.main) for photo in photos)
+    moved = any(amount for _, amount in lenders)
+    return next(filter(None, problems), turned_away("target", subject) if moved else None)
+
+
+def _possible(wish: Wish, albedo: bool) -> Wish:
     """Only the albedo embedding carries texture, so without it the target keeps its skin."""
     structure, texture = wish.asked.of_structure, wish.asked.of_texture
     if texture and not (albedo or structure):
         raise FacewrightError("Texture alone needs albedo. Give `unsup3d`, and mappers that read it or none.")
-    for lender, amount in ((wish.structure, structure), (wish.texture, texture)):
-        if amount and lender.photo:
-            check_facing("source", lender.photo.main)
-    for subject in target.subjects if structure or texture else ():
-        check_facing("target", subject)
     return wish if albedo else replace(wish, asked=replace(wish.asked, texture=0))
 
 

@@ -15,7 +15,7 @@ from ..core.files import unclaimed
 from ..core.host import Host
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import ffhq_face
-from ..model_loaders.formats import note, read_kind, save
+from ..model_loaders.formats import holds, note, read_kind, save
 from ..networks.mappers import KINDS
 from ..networks.models import Model
 from ..networks.unsup3d import Unsup3D
@@ -77,6 +77,9 @@ def embedded(picture: Tensor, subject: Subject, networks: Embedders, host: Host)
 
 def likeness_of(photos: Sequence[Portrait], networks: Embedders, host: Host) -> Likeness:
     """The mean over each photo's largest face. The most frontal one lends its skin."""
+    if not any(photo.subjects for photo in photos):
+        return Likeness(photo=photos[0])
+    photos = [photo for photo in photos if photo.subjects]
     rows = [embedded(photo.picture, photo.main, networks, host) for photo in photos]
     vectors = {kind: settled(kind, torch.stack([row[kind] for row in rows]).mean(0)) for kind in networks}
     frontal = min(photos, key=lambda photo: float(photo.main.fitted.angles[:2].norm()))
@@ -91,20 +94,10 @@ def map_of(likeness: Likeness, kind: str, unsup3d: Model[Unsup3D]) -> Tensor:
 
 def save_likeness(likeness: Likeness, path: Path) -> Path:
     """Where it went: another identity of that name is kept, and this one takes a number."""
-    free = unclaimed(path, lambda taken: _holds(taken, likeness))
+    free = unclaimed(path, lambda taken: holds(taken, "identity", likeness.vectors, likeness.makers))
     if not free.exists():
         save("identity", likeness.vectors, likeness.makers, free, half=False)
     return free
-
-
-def _holds(path: Path, likeness: Likeness) -> bool:
-    try:
-        held = load_likeness(path)
-    except FacewrightError:
-        return False
-    return held.makers == likeness.makers and all(
-        v.equal(likeness.vectors[k]) for k, v in held.vectors.items()
-    )
 
 
 def load_likeness(path: Path) -> Likeness:

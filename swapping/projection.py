@@ -25,10 +25,10 @@ def project(
     old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
     frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
     view, small = crop(source, frame, "bicubic"), frame.resized(128)
-    bare = _bare(donor, small)
+    bare = bare_face(donor, small)
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
-        places = face_flow(frame.from_picture(landmarks), new, box)
+        places = face_flow(frame.from_picture(landmarks), new, box, subject.head)
         for plane, line in zip(places, box.lines(), strict=True):
             plane += line
         rough = resize(places, (coarse.height, coarse.width)) * frame.step
@@ -42,7 +42,8 @@ def project(
         return read(view, places[0], places[1], "bicubic").clamp_(0, 1), usable * (1 - streaked * outer)
 
     yaw, target_yaw = (math.degrees(each.fitted.angles[0]) for each in (donor, subject))
-    if abs(yaw + target_yaw) + 20 < abs(yaw - target_yaw):
+    theirs, own = (math.degrees(each.usual.angles[0]) for each in (donor, subject))  # decided once for a clip
+    if abs(theirs + own) + 20 < abs(theirs - own):
         old, yaw = old[twins], -yaw  # they face opposite ways, so the mirror image fits better
     skin, usable = carried(old)
     borrowed = _hidden_side(new, yaw, target_yaw, coarse)
@@ -52,7 +53,7 @@ def project(
     return skin, usable
 
 
-def _bare(donor: Subject, frame: Frame) -> Tensor:
+def bare_face(donor: Subject, frame: Frame) -> Tensor:
     """The donor's face where no glasses, hair or clothes cover it, nor their shadows."""
     span = donor.fitted.scale / frame.step
     skin = donor.parts.mask(frame, "skin") * whole_face(donor.face.landmarks, frame, 0.35)
@@ -67,7 +68,10 @@ def _within_skin(donor: Subject, subject: Subject) -> Tensor:
         landmarks = into_flesh(landmarks, 0.014)
     points = landmarks[: names.MESH_POINTS, :2].clone()
     points[names.OVAL] = torch.lerp(points[names.OVAL], points.mean(0), 0.05)
-    return points
+    # The ridge of a turned nose is its outline, whose dark edge would be mirrored into a stripe.
+    yaw, ridge = donor.fitted.angles[0], torch.exp(-((donor.head.landmarks.mean[:, :1] / 0.1) ** 2))
+    turned = smoothstep(yaw.abs() - subject.fitted.angles[0].abs(), 0.2, 0.7) * yaw.sign()
+    return points - 0.035 * turned * ridge * (points[263] - points[33])
 
 
 def _hidden_side(landmarks: Tensor, yaw: float, target_yaw: float, frame: Frame) -> Tensor:

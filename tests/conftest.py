@@ -5,7 +5,7 @@ from matplotlib import cbook
 from PIL import Image
 from skimage import data
 
-from facewright.faces.controls import Selection
+from facewright.faces.choosing import Selection
 from facewright.faces.estimate import estimate, find_faces
 from facewright.media.pictures import read_picture, to_tensor
 from facewright.media.samples import SAMPLES

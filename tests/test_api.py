@@ -56,7 +56,7 @@ def test_the_input_without_a_face_is_named(astronaut):
         (lambda: facewright.swap(wall, astronaut), "source"),
         (lambda: facewright.swap(astronaut, wall), "target"),
         (lambda: facewright.edit(astronaut, like=wall), "like"),
-        (lambda: facewright.edit([astronaut, wall]), "picture 2 of 2"),
+        (lambda: facewright.edit([astronaut, wall], unusable="stop"), "picture 2 of 2"),
     ):
         with pytest.raises(facewright.NoFaceError, match=name):
             call()

@@ -78,7 +78,7 @@ def test_swap_gives_what_the_function_gives(run, astronaut, hopper):
         ("edit hopper.png -o out.png --like gone.png", "(like) 'gone.png' does not exist"),
         ("edit hopper.png -o out.png --yaw 90", "yaw is 90.0. Give a number from"),
         ("edit hopper.png -o out.png --yaw nan", "yaw is nan"),
-        ("edit hopper.png -o out.png --yaw left", "--yaw: invalid float value"),
+        ("edit hopper.png -o out.png --yaw left", "--yaw: 'left' is not a number"),
         ("edit hopper.png -o out.png --smiel 1", "unrecognized arguments: --smiel"),
         ("edit hopper.png -o out.png --take pose", "Give a picture as `like`"),
         ("edit hopper.png -o out.png --amount 0.5", "Give a picture as `like`"),

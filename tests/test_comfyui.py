@@ -15,7 +15,7 @@ import facewright
 from facewright.core.host import Host
 from facewright.editing.chain import GROUPS
 from facewright.editing.masks import Masking, face_mask
-from facewright.faces.controls import Selection
+from facewright.faces.choosing import Selection
 from facewright.faces.estimate import estimate, find_faces
 from facewright.media.labels import DIGITAL_SOURCE_TYPE, PNG_XMP_KEY
 from facewright.media.pictures import read_picture, to_pil, to_tensor
@@ -24,6 +24,7 @@ from facewright.model_loaders.assets import load_models
 from facewright.model_loaders.library import Library
 from facewright.model_loaders.tracker import tracker_folders
 from facewright.swap_engines import LatentSwap
+from facewright.swapping.decoding import Decoding
 from facewright.swapping.fusion import Wish
 from facewright.swapping.identity import Identity
 
@@ -39,7 +40,7 @@ NODES = {
         "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise TrainMappers",
         "LoadE4E LoadRecogniser LoadUnsup3D LoadMappers LoadParser LoadDiscriminator",
         "LoadRegressor TrainRecogniser TrainE4E TrainUnsup3D TrainRegressor",
-        "ApplyPreset SavePreset FacesFromLandmarks HeadMesh",
+        "ApplyPreset SavePreset FacesFromLandmarks HeadMesh Keyframes SaveFace LoadFace",
         "ArcFaceEmbed DepthEmbed AlbedoEmbed SaveIdentity LoadIdentity",
         "InvertToLatent LatentFusion FitFusion Decode",
     )
@@ -79,8 +80,8 @@ def nose(path):
 
 def from_two(structure, texture, target):
     engine = LatentSwap({}, lambda: load_models(tracker_folders()), Library(tracker_folders(), Host()))
-    wish = Wish(*(engine.likeness(portrait_of(path)) for path in (structure, texture)), Identity())
-    return to_pil(engine.grant(wish, portrait_of(target)).picture)
+    wish = Wish(*engine.likenesses((portrait_of(structure), portrait_of(texture))).values(), Identity())
+    return to_pil(engine.grant(wish, portrait_of(target), Decoding()).picture)
 
 
 @pytest.fixture(scope="module")

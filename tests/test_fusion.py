@@ -235,7 +235,7 @@ class Perfect(torch.nn.Linear):
 
 def decoded(models, source, target, mode, photo=True, **asked):
     """With the photo engine's swap standing in for the fused face."""
-    e4e, swapped = Model("perfect", Perfect(1, 1)), swap_photo(source, target, Identity(mode)).picture
+    e4e, swapped = Model("perfect", Perfect(1, 1)), swap_photo([source], target, {"mode": mode}).picture
     own, fused = (
         resized(ffhq_face(p, target.main.face.landmarks)[None], 128) for p in (target.picture, swapped)
     )

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from facewright import FacewrightError
 from facewright.faces import landmarks as names
-from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Selection, Shape, Transfer
+from facewright.faces.choosing import Selection
+from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Shape, Transfer
 from facewright.faces.edits import edit_expression, edit_light, edit_pose, edit_shape
 from facewright.faces.fit import fit_head
 from facewright.faces.head import TRAITS, UNITS, angles_of, rotation, smile_of, units

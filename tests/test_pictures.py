@@ -1,4 +1,5 @@
 import os
+import struct
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,7 +21,30 @@ def noise(mode="RGB", size=(48, 32)):
 
 
 def profile(space):
-    return SRGB[:16] + space + SRGB[20:]
+    return inks() if space == b"CMYK" else SRGB[:16] + space + SRGB[20:]
+
+
+def inks():
+    """A printer's profile in which every mixture of inks is the same grey."""
+    ramp, unit = bytes(range(256)), np.eye(3) * 65536
+    table = (
+        b"mft1"
+        + bytes(4)
+        + bytes([4, 3, 2, 0])
+        + unit.astype(">i4").tobytes()
+        + 4 * ramp
+        + bytes([128] * 48)
+        + 3 * ramp
+    )
+    tags = struct.pack(">I4sII", 1, b"A2B0", 144, len(table))
+    return struct.pack(">I4xI", 144 + len(table), 0x02100000) + b"prtrCMYKLab " + SRGB[24:128] + tags + table
+
+
+def test_cmyk_is_read_through_its_profile():
+    picture = noise("CMYK")
+    assert to_tensor(picture).std() > 0.1
+    picture.info["icc_profile"] = inks()
+    assert to_tensor(picture).std() < 0.01
 
 
 def source_type(path):

@@ -13,7 +13,7 @@ from skimage import data
 import facewright
 from facewright import FacewrightError
 from facewright.editing.numbering import numbered
-from facewright.faces.controls import Selection
+from facewright.faces.choosing import Selection
 from facewright.faces.estimate import find_faces
 from facewright.faces.search import _tiles, track
 from facewright.media.pictures import to_tensor

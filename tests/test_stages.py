@@ -10,7 +10,7 @@ from facewright.editing.crops import Cropping, Pasting, crop_faces, paste_faces
 from facewright.editing.masks import Masking, blend, face_mask
 from facewright.editing.snapshots import Rendering, render_snapshots
 from facewright.faces import landmarks as names
-from facewright.faces.controls import Selection
+from facewright.faces.choosing import Selection
 from facewright.faces.estimate import find_faces
 from facewright.media.pictures import to_tensor
 

@@ -17,7 +17,7 @@ from ..core.files import replacing
 from ..core.host import Host, reported
 from ..editing.aligned import Square, aligned, aligned_snapshots, edited_frame
 from ..editing.photo import warp_photo
-from ..faces.controls import Selection
+from ..faces.choosing import Selection
 from ..faces.deca import Estimator
 from ..faces.estimate import Models, estimate, find_faces
 from ..faces.portrait import Portrait

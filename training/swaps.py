@@ -18,7 +18,7 @@ from ..editing.aligned import Square, aligned, edited_frame
 from ..editing.photo import warp_photo
 from ..faces.portrait import Portrait
 from ..faces.regions import whole_face
-from ..swapping.identity import Identity, check_facing, transfer_identity
+from ..swapping.identity import Identity, transfer_identity, turned_away
 from .examples import NOTES, Cache, Examples, Workshop, as_bytes, cached, several
 from .photos import digest
 from .targets import albedo_map, depth_map, reading
@@ -72,7 +72,8 @@ def prepare_swaps(folder: Path, square: Square, shop: Workshop) -> Examples:
     @lru_cache(maxsize=2 * PEOPLE)
     def read(photo: Path) -> Portrait:
         portrait = shop.read(photo)
-        check_facing(f"photo '{photo}'", portrait.main)
+        if problem := turned_away(f"photo '{photo}'", portrait.main):
+            raise problem
         return portrait
 
     def draw(

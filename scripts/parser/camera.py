@@ -5,7 +5,6 @@ import math
 import torch
 import torch.nn.functional as F
 from chance import Chance, luminance, soften, step
-from pictures import SIZE
 from torch import Tensor
 
 
@@ -35,7 +34,9 @@ def compress(picture: Tensor, chance: Chance) -> Tensor:
     quantum = chance.factor(0.002, 0.035) * (1 + (k[None] + k[:, None]).flatten() * 0.5)
     blocks = F.pixel_unshuffle(picture, 8).unflatten(1, (3, 64)).flatten(3).transpose(2, 3)
     blocks = ((blocks @ basis.T / quantum).round() * quantum) @ basis
-    return F.pixel_shuffle(blocks.transpose(2, 3).reshape(len(picture), -1, SIZE // 8, SIZE // 8), 8)
+    return F.pixel_shuffle(
+        blocks.transpose(2, 3).reshape(len(picture), -1, chance.size // 8, chance.size // 8), 8
+    )
 
 
 def degrade(picture: Tensor, chance: Chance) -> Tensor:

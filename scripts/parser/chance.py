@@ -22,13 +22,20 @@ def mean_over(picture: Tensor, mask: Tensor) -> Tensor:
 
 
 def soften(layer: Tensor, radius: int) -> Tensor:
-    return F.avg_pool2d(layer, 2 * radius + 1, 1, radius, count_include_pad=False)
+    """A box blur. Sums of shifted copies are several times quicker on a CPU than pooling."""
+    layer = F.pad(layer, (radius,) * 4, mode="replicate")
+    for axis in (-2, -1):
+        length = layer.shape[axis] - 2 * radius
+        layer = sum(
+            (layer.narrow(axis, k + 1, length) for k in range(2 * radius)), layer.narrow(axis, 0, length)
+        )
+    return layer / (2 * radius + 1) ** 2
 
 
 class Chance:
-    def __init__(self, batch: int, device: torch.device) -> None:
-        self.batch, self.device = batch, device
-        line = torch.linspace(-1, 1, SIZE, device=device)
+    def __init__(self, batch: int, device: torch.device, size: int = SIZE) -> None:
+        self.batch, self.device, self.size = batch, device, size
+        line = torch.linspace(-1, 1, size, device=device)
         self.x, self.y = line.view(1, 1, 1, -1), line.view(1, 1, -1, 1)
 
     def between(self, low: float, high: float, channels: int = 1) -> Tensor:
@@ -43,7 +50,7 @@ class Chance:
     def noise(self, rows: int, columns: int | None = None, channels: int = 1) -> Tensor:
         """A smooth field of about unit variance."""
         coarse = torch.randn(self.batch, channels, rows, columns or rows, device=self.device)
-        return F.interpolate(coarse, SIZE, mode="bilinear") * 1.4
+        return F.interpolate(coarse, self.size, mode="bilinear") * 1.4
 
     def ramp(self) -> Tensor:
         """From about -1 to 1 across the picture, in any direction."""

@@ -37,14 +37,14 @@ def eye_axes(landmarks: Tensor) -> tuple[Tensor, Tensor]:
     return torch.complex(middle[:, 0], middle[:, 1]).view(-1, 1, 1, 1), unit.view(-1, 1, 1, 1)
 
 
-def choose_view(landmarks: Tensor, chance: Chance) -> tuple[Tensor, Tensor]:
+def choose_view(landmarks: Tensor, chance: Chance, spans: float = SPANS) -> tuple[Tensor, Tensor]:
     """`place` and `marks` for the engine's frame, jittered and half the time mirrored."""
     middle, unit = eye_axes(landmarks)
     marks = (torch.complex(landmarks[..., :1], landmarks[..., 1:2])[..., None] - middle) / unit
     marks = torch.stack([marks.real, marks.imag], 2)
     oval = marks[:, OVAL]
     centre = (oval.amin(1) + oval.amax(1)) / 2 + chance.between(-0.22, 0.22, 2)
-    turn = torch.polar(SPANS / 2 * chance.factor(0.74, 1.18), chance.between(-0.65, 0.65) ** 3)
+    turn = torch.polar(spans / 2 * chance.factor(0.74, 1.18), chance.between(-0.65, 0.65) ** 3)
     x = chance.x * (2 * chance.coin(0.5) - 1) * chance.factor(0.92, 1.08)
     view = (x + 1j * chance.y) * turn
     return torch.cat([view.real, view.imag], 1) + centre + chance.noise(4, channels=2) * 0.025, marks

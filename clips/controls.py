@@ -1,0 +1,19 @@
+"""How a batch is to be read."""
+
+from dataclasses import dataclass
+
+from ..core.controls import Controls, choice
+
+
+@dataclass(frozen=True)
+class Sequencing(Controls):
+    sequence: str = choice(
+        ("auto", "clip", "separate"),
+        "Whether a batch is a clip, whose faces are followed and steadied, or unrelated pictures. "
+        "auto links only frames that continue each other.",
+    )
+    unusable: str = choice(
+        ("skip", "stop"),
+        "What to do where no face can be used: pass the frame on unchanged and say so, or stop the run.",
+        advanced=True,
+    )

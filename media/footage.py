@@ -1,0 +1,107 @@
+"""Reading a video's frames, as often as needed and one at a time."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import Interpolation
+
+from ..core.errors import FacewrightError
+from ..core.streams import Batch
+from ..core.timeline import check_length
+from .pictures import check_size
+from .stills import Pictures, Still, stills
+
+SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".3gp")
+DEMUXERS = "mov,matroska,avi,mpeg,mpegvideo,mpegts,asf"  # no playlists, which can name other files
+# Without these, FFmpeg's conversion darkens a picture a little each time.
+EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+RATE = 25
+
+
+def exact(ratio: Any) -> Fraction:
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
+def is_video(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in SUFFIXES
+
+
+def frames_of(given: "Pictures | Footage", name: str) -> Batch[Still]:
+    if isinstance(given, Footage):
+        return given
+    return (
+        Footage(given, name)
+        if isinstance(given, str | os.PathLike) and is_video(given)
+        else stills(given, name)
+    )
+
+
+class Footage:
+    """Its length is an estimate, and it has no `times`, until it has been gone through once."""
+
+    def __init__(self, path: str | os.PathLike[str], name: str) -> None:
+        self.path, self.name = Path(path), f"{name} '{path}'"
+        self.times: list[Fraction] = []  # seconds from `start`
+        with self.opened() as container:
+            video = container.streams.video[0]
+            check_size(video.codec_context.width, video.codec_context.height, f"The {self.name}")
+            self.rate = exact(video.guessed_rate or video.average_rate or RATE)
+            self.start = Fraction(container.start_time or 0, av.time_base)
+            self._estimate = video.frames or round((container.duration or 0) * self.rate / av.time_base)
+            check_length(self._estimate, self.name)
+            self.stretch, self.first = (
+                exact(video.sample_aspect_ratio or 1),
+                next(container.decode(video), None),
+            )
+        if self.first is None:
+            raise FacewrightError(f"The {self.name} has no frames. Export it again.")
+        self.rotation = self.first.rotation
+
+    @contextmanager
+    def opened(self) -> Iterator[InputContainer]:
+        try:
+            with (
+                self.path.open("rb") as file,
+                av.open(file, "r", options={"format_whitelist": DEMUXERS}) as container,
+            ):
+                if not container.streams.video:
+                    raise FacewrightError(f"The {self.name} has no picture. Choose a video.")
+                yield container
+        except FileNotFoundError:
+            raise FacewrightError(f"The {self.name} does not exist. Check the path.") from None
+        except (av.FFmpegError, OSError) as error:
+            raise FacewrightError(
+                f"The {self.name} cannot be read as a video ({error.strerror}). Copy or export it again."
+            ) from error
+
+    def __len__(self) -> int:
+        return len(self.times) or max(self._estimate, 2)
+
+    def __iter__(self) -> Iterator[Still]:
+        """Upright, and all at the first frame's size."""
+        times: list[Fraction] = []
+        with self.opened() as container:
+            for index, frame in enumerate(container.decode(container.streams.video[0])):
+                check_length(index + 1, self.name)
+                times.append(self._time(frame, times[-1] if times else None))
+                size = (self.first or frame).width, (self.first or frame).height
+                picture = frame.reformat(*size, "rgb24", interpolation=EXACT).to_image()
+                upright = picture.rotate(self.rotation, expand=True) if self.rotation else picture
+                yield Still(upright, f"{self.name} (frame {index})")
+        self.times = times
+
+    def _time(self, frame: av.VideoFrame, before: Fraction | None) -> Fraction:
+        own = (
+            None
+            if frame.pts is None or not frame.time_base
+            else frame.pts * exact(frame.time_base) - self.start
+        )
+        if before is None:
+            return max(own or Fraction(0), Fraction(0))
+        return own if own is not None and own > before else before + 1 / self.rate

@@ -1,0 +1,125 @@
+"""Writing a video frame by frame, marked as altered, with the timing and sound of its footage."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange
+from PIL import Image
+
+from ..core.errors import FacewrightError
+from .footage import EXACT, Footage, exact
+from .labels import COMMENT
+from .pictures import to_pil, to_tensor, writing
+
+H264 = ("libx264", {"crf": "16", "preset": "fast"})
+VP9 = ("libvpx-vp9", {"crf": "20", "b": "0", "cpu-used": "4", "row-mt": "1"})
+# The container, the picture's encoder, the sound's, and kinds of sound that are copied as they are.
+FORMATS = {
+    ".mp4": ("mp4", H264, "aac", ("aac", "mp3", "ac3", "eac3", "alac")),
+    ".mov": ("mov", H264, "aac", ("aac", "mp3", "ac3", "alac")),
+    ".mkv": ("matroska", H264, "aac", ("aac", "mp3", "mp2", "ac3", "eac3", "opus", "vorbis", "flac")),
+    ".webm": ("webm", VP9, "libopus", ("opus", "vorbis")),
+}
+TICK = Fraction(1, 90_000)
+BT709 = 1
+
+
+def check_video_output(path: Path) -> None:
+    if path.is_dir() or path.suffix.lower() not in FORMATS:
+        raise FacewrightError(f"The output '{path}' must be a video file. End it in {', '.join(FORMATS)}.")
+
+
+def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | None, rate: Fraction) -> None:
+    """`rate` is that of the frames, where no footage gives their times."""
+    check_video_output(path)
+    kind, (encoder, options), encoder_of_sound, copied = FORMATS[path.suffix.lower()]
+    rate, rest = like.rate if like else rate, iter(pictures)
+    first = next(rest)
+    with writing(path) as file, av.open(file, "w", kind) as container:
+        container.metadata["comment"] = COMMENT
+        video: Any = container.add_stream(encoder, rate, options, time_base=TICK)
+        _describe(video, first, like)
+        times = like.times if like else (index / rate for index in count())
+        packets = [_encoded(video, zip(chain([first], rest), times, strict=False), 1 / rate)]
+        if like:
+            packets.append(_sound(like, container, encoder_of_sound, copied))
+        for packet in heapq.merge(*packets, key=lambda packet: (packet.dts or 0) * exact(packet.time_base)):
+            container.mux(packet)
+
+
+def _describe(video: av.VideoStream, picture: Image.Image, like: Footage | None) -> None:
+    """The footage's colours are kept as they are described, even where they are not."""
+    coder, frame = video.codec_context, like.first if like else None
+    coder.width, coder.height = picture.size
+    coder.pix_fmt = "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
+    coder.color_range = ColorRange.MPEG
+    coder.colorspace = coder.color_primaries = coder.color_trc = BT709
+    if frame and not frame.format.is_rgb:
+        coder.colorspace, coder.color_primaries, coder.color_trc = (
+            frame.colorspace,
+            frame.color_primaries,
+            frame.color_trc,
+        )
+    if like:
+        coder.sample_aspect_ratio = 1 / like.stretch if like.rotation % 180 else like.stretch
+
+
+def _encoded(
+    video: av.VideoStream, frames: Iterable[tuple[Image.Image, Fraction]], duration: Fraction
+) -> Iterator[av.Packet]:
+    for frame in chain((_frame(video, *each) for each in frames), [None]):
+        for packet in video.encode(frame):
+            packet.duration = packet.duration or round(
+                duration / exact(packet.time_base)
+            )  # or the last is cut off
+            yield packet
+
+
+def _frame(video: av.VideoStream, picture: Image.Image, time: Fraction) -> av.VideoFrame:
+    if picture.has_transparency_data and picture.getchannel("A").getextrema() != (255, 255):
+        raise FacewrightError("A video would lose the picture's transparency. Put it on a background first.")
+    frame = av.VideoFrame.from_image(picture if picture.mode == "RGB" else to_pil(to_tensor(picture)[:3]))
+    frame.colorspace = video.codec_context.colorspace
+    frame = frame.reformat(
+        format=video.codec_context.pix_fmt, dst_color_range=ColorRange.MPEG, interpolation=EXACT
+    )
+    frame.pts, frame.time_base = round(time / TICK), TICK
+    return frame
+
+
+def _sound(
+    like: Footage, container: OutputContainer, encoder: str, copied: tuple[str, ...]
+) -> Iterator[av.Packet]:
+    """Every track that can be decoded. Their streams are added at once, as they must be before any packet."""
+    streams: dict[int, Any] = {}
+    copies = set()
+    with like.opened() as source:
+        for track in (track for track in source.streams.audio if track.codec_context):
+            if track.codec_context.codec.canonical_name in copied:
+                streams[track.index] = container.add_stream_from_template(track)
+                copies.add(track.index)
+            else:
+                layout, bits = ("mono", 96_000) if track.codec_context.channels == 1 else ("stereo", 192_000)
+                streams[track.index] = container.add_stream(encoder, 48_000, layout=layout, bit_rate=bits)
+    return _carried(like, streams, copies) if streams else iter(())
+
+
+def _carried(like: Footage, streams: dict[int, Any], copies: set[int]) -> Iterator[av.Packet]:
+    with like.opened() as source:
+        for packet in source.demux([source.streams[index] for index in streams]):
+            index, ended = packet.stream_index, not packet.size
+            if packet.pts is not None and packet.dts is not None:
+                shift = round(like.start / exact(packet.time_base))
+                packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
+            if index not in copies:
+                for frame in [*packet.decode(), *[None] * ended]:
+                    yield from streams[index].encode(frame)
+            elif not ended:
+                packet.stream = streams[index]
+                yield packet

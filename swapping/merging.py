@@ -1,0 +1,99 @@
+"""Which source goes with which target, and one source from several photos of a person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ..core.controls import Controls, choice
+from ..core.errors import FacewrightError
+from ..core.streams import Batch, mapped
+from ..editing.canvas import Canvas
+from ..editing.tone import colourful, skin_colour
+from ..faces.fit import mean_head
+from ..faces.lips import lip_gap
+from ..faces.portrait import Portrait, Subject
+from ..faces.regions import plain_skin, region, whole_face
+from ..renderers.colour import luminance
+from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
+from ..renderers.frames import Box, Frame, reframe
+from .identity import turned_away
+from .matching import TOE
+from .projection import bare_face, project
+
+MAX_PHOTOS = 200
+CELLS_PER_SPAN = 56
+
+
+@dataclass(frozen=True)
+class Sourcing(Controls):
+    pairing: str = choice(
+        ("picture", "face", "merge"),
+        "With several sources. picture: each goes with one target picture. face: each goes to a chosen "
+        "face, in order; a single picture gives all its faces. merge: they are photos of one person.",
+    )
+
+
+def donors(photos: Batch[Portrait], asked: Sourcing) -> Batch[tuple[Portrait, ...]]:
+    """For each target picture, or for all: those who lend their faces to it."""
+    if asked.pairing == "picture":
+        return mapped(lambda photo: (photo,), photos)
+    if len(photos) > MAX_PHOTOS:
+        raise FacewrightError(f"The source has {len(photos)} pictures. Give at most {MAX_PHOTOS}.")
+    every = list(photos)
+    for photo in every:
+        if photo.terms.problem and not photo.subjects:
+            raise photo.terms.problem
+    if asked.pairing == "merge":
+        return [(merged(every),)]
+    if len(every) == 1:
+        every = [replace(every[0], subjects=(subject,)) for subject in every[0].subjects]
+    return [tuple(every)]
+
+
+def merged(photos: Sequence[Portrait]) -> Portrait:
+    """The plainest photo's fine detail, in the mean of all their shapes and shading.
+
+    What hair or a hand hides in that photo is taken from the others.
+    """
+    for photo in photos:
+        if problem := turned_away("source", photo.main):
+            raise problem
+    best, *others = sorted(photos, key=lambda photo: _flaws(photo.main))
+    subject, picture = best.main, best.picture[:3]
+    if others:
+        picture, subject = _mixed(picture, subject, others)
+    mean = mean_head([photo.main.edited for photo in (best, *others)])
+    return Portrait(picture, (replace(subject, edited=mean),))
+
+
+def _flaws(subject: Subject) -> float:
+    """Turned, covered, open-mouthed or small."""
+    landmarks, frame = subject.face.landmarks, subject.parts.frame
+    hidden = 1 - float(mean_within(subject.parts.mask(frame, "skin"), region(landmarks, frame, "face")))
+    small = max(1 - subject.fitted.scale / 200, 0)
+    return float(subject.fitted.angles[:2].norm()) + hidden + 2 * lip_gap(landmarks) + small
+
+
+def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tuple[Tensor, Subject]:
+    landmarks, canvas = subject.face.landmarks, Canvas(picture)
+    box = Box.around(landmarks[:, :2], picture, 0.4 * subject.fitted.scale)
+    frame = Frame.covering(box, 1)
+    frame = frame.resized(min(round(frame.width * CELLS_PER_SPAN / subject.fitted.scale), frame.width))
+    span, size, own = subject.fitted.scale / frame.step, (frame.height, frame.width), box.of(canvas.colour)
+    bare, plain = bare_face(subject, frame), plain_skin(landmarks, frame)
+    log = (resize(own, size) + TOE).log()
+    shading, filling, known = torch.zeros_like(log), torch.zeros_like(own), torch.full_like(bare, 1e-4)
+    for other in others:
+        skin, usable = project(other.picture[:3], other.main, subject, box, frame)
+        ratio = blur_within((resize(skin, size) + TOE).log() - log, usable * bare * plain + 1e-6, 0.06 * span)
+        shading += luminance(ratio).lerp(ratio, colourful(skin_colour(other.picture[:3], other.main)))
+        filling += ((skin + TOE) * resize((-ratio).exp(), box.size) - TOE) * resize(usable, box.size)
+        known += usable
+    hidden = smoothstep(blur(1 - bare, 0.03 * span), 0.1, 0.5) * whole_face(landmarks, frame, 0.18)
+    filled = hidden * smoothstep(known, 0.3, 0.9)
+    own.lerp_(filling / resize(known, box.size), resize(filled, box.size))
+    own.add_(TOE).mul_(resize((shading / (1 + len(others))).exp(), box.size)).sub_(TOE).clamp_(0, 1)
+    parts = subject.parts.bared(reframe(filled, frame, subject.parts.frame))
+    return canvas.picture, replace(subject, parts=parts)
