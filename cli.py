@@ -130,8 +130,9 @@ def _edit_flags(parser: Parser) -> None:
 
 
 def _edit(values: Values) -> None:
-    from .cli_output import opened, write
+    from .cli_output import write
     from .engines import PICTURES, results
+    from .media.footage import opened
     from .pipeline import LIKE
 
     image, like = opened(values.pop("image"), "image"), opened(values.pop("like"), LIKE)
@@ -164,12 +165,15 @@ def _swap_flags(parser: Parser) -> None:
 
 
 def _swap(values: Values) -> None:
-    from .cli_output import opened, write
+    from .cli_output import write
+    from .media.footage import opened
     from .swap_engines import results
 
     target, sources = opened(values.pop("target"), "target"), values.pop("source")
     if len(sources) == 1:
-        sources = [opened(sources[0], "source")]
+        sources = [
+            opened(sources[0], "source") if values.get("pairing", "picture") == "picture" else sources[0]
+        ]
     elif values.get("pairing", "picture") == "picture":
         raise FacewrightError(
             "Say what several sources are: --pairing face for several people, or merge for one."

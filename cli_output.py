@@ -21,10 +21,6 @@ class Filming(Controls):
     fps: float = number(RATE, 1, 240, "Frames a second, for a video that keyframes make of a picture.")
 
 
-def opened(given: Any, name: str) -> Any:
-    return Footage(given, name) if is_video(given) else given
-
-
 def write(
     run: Callable[[], Stream[Result]], output: Path, inputs: Sequence[Any], values: dict[str, Any]
 ) -> None:

@@ -86,7 +86,7 @@ class Diffusion:
 
     @cached_property
     def appearance(self) -> Portrait | None:
-        finder = self.finder.of_references()
+        finder = self.finder.of_references(unusable="stop")
         return next(iter(finder.references(self.other.given, self.other.name))) if self.other else None
 
     def __call__(self, portrait: Portrait, values: Values) -> Warped:

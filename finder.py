@@ -90,14 +90,20 @@ class Finder:
 
         return mapped(estimated, self.detections(pictures, name))
 
-    def references(self, pictures: Pictures | Footage, name: str) -> Stream[Portrait]:
-        return mapped(lambda row: row[1], self.portraits(pictures, name))
+    def references(self, pictures: Pictures | Footage, name: str) -> Batch[Portrait]:
+        """A single one is estimated at once, so that it cannot fail after a whole clip."""
+        portraits = mapped(lambda row: row[1], self.portraits(pictures, name))
+        if len(portraits) > 1:
+            return portraits
+        (portrait,) = portraits
+        Skips([(portrait.terms.problem, bool(portrait.subjects))]).check()
+        return [portrait]
 
     @torch.inference_mode()
     def _casts(
         self, frames: Batch[Still], read: Callable[[Still], Tensor], given: Batch[Given] | None
     ) -> list[Cast]:
-        sequence, names, skips = self.sequencing.sequence, [], Skips()
+        sequence, names = self.sequencing.sequence, []
         sequence = "clip" if sequence == "auto" and isinstance(frames, Footage) else sequence
         linker = Linker(self.load().tracker, self.choice, sequence)
         others: Iterator[Given | None] = repeat(None) if given is None else iter(given)
@@ -108,8 +114,7 @@ class Finder:
         for each in casts:
             if each.problem and self.sequencing.unusable == "stop":
                 raise each.problem
-            skips.add(each.problem, bool(each.chosen))
-        skips.check()
+        Skips((each.problem, bool(each.chosen)) for each in casts).check()
         return casts
 
 

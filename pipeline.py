@@ -19,7 +19,7 @@ from .finder import Finder
 from .media.batches import together
 from .media.footage import Footage
 from .media.stills import Pictures, Still, listed
-from .swapping.identity import Identity, swappable, transfer_identities
+from .swapping.identity import Identity, swappable, transfer_identities, turned_away
 from .swapping.merging import Sourcing, donors
 from .swapping.saved import is_saved, load_face
 
@@ -83,6 +83,11 @@ def swapped(
         return Result(still, portrait, warped)
 
     lenders = sources(source, Sourcing.pick(timeline.first), finder)
+    for lender in (
+        next(iter(lenders)) if len(lenders) == 1 and Identity.pick(timeline.first).mode != "self" else ()
+    ):
+        if problem := turned_away("source", lender.main):  # now, and not after a whole clip
+            raise problem
     rows = together({"target": finder.portraits(target, "target"), "source": lenders}, finder.host)
     return mapped(run, timeline.along(rows))
 

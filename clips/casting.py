@@ -40,15 +40,16 @@ def cast(linker: Linker, names: list[str]) -> list[Cast]:
         except NoFaceError as error:
             places, problem = {}, error.with_traceback(None)
         numbers = {trail: number for number, trail in enumerate(trails)}
+        spans = {} if linker.choice.single else {t: (min(t.faces), max(t.faces)) for t in places}
         for index in frames:
             here = sorted(present[index], key=numbers.__getitem__)
             chosen = sorted((places[trail], numbers[trail], trail) for trail in here if trail in places)
             faces = tuple(replace(trail.faces[index], place=place) for place, _, trail in chosen)
-            lost = NoFaceError(
-                f"The chosen face is not in the {names[index]}.", "the chosen face is not in view"
-            )
+            missing = any(first < index < last and t not in here for t, (first, last) in spans.items())
+            missing |= linker.choice.wanted > len(faces)
+            lost = NoFaceError(f"A chosen face is not in the {names[index]}.", "a chosen face was not found")
             casts[index] = Cast(
-                faces, tuple(t.faces[index] for t in here), None if faces else problem or lost
+                faces, tuple(t.faces[index] for t in here), problem or (lost if missing else None)
             )
     return casts
 

@@ -16,8 +16,8 @@ from .looks import Glimpse, look_of
 
 Reader = Callable[[], Tensor]
 SEARCH_EVERY, MEMORY = 8, 150  # frames: between close searches, and until a lost face is forgotten
-# How alike two looks must be. Strangers in one studio reach 0.5, and one person's separate photos 0.94.
-IN_PLACE, LIKELY, CERTAIN = 0.3, 0.58, 0.95
+# How alike two looks must be. Strangers in one studio seldom pass 0.6, nor one person's photos 0.9.
+IN_PLACE, LIKELY, CERTAIN = 0.3, 0.62, 0.95
 POSSIBLE, RUN = 0.7, 4  # so many frames in a row that are so alike are a clip too
 REACH = 1.0  # how far a face may move, in its own widths, and still be in its place
 
@@ -49,7 +49,8 @@ class Linker:
         self.tracker, self.choice, self.sequence = tracker, choice, sequence
         self.trails: list[Trail] = []
         self.related: list[bool] = []  # of each frame, to the one before
-        self.unbroken: list[bool] = []  # the same, as strictly as `sequence` asks
+        self.steady: list[bool] = []
+        self.unbroken = self.steady if sequence == "auto" else self.related
         self._known: list[Trail] = []
         self._glimpse: Glimpse | None = None
         self._recent: deque[Reader] = deque(maxlen=SEARCH_EVERY)
@@ -89,8 +90,7 @@ class Linker:
         else:
             memory = MEMORY
         self.related.append(before is not None and glimpse.related(before))
-        strict = self.sequence == "auto"
-        self.unbroken.append(glimpse.steady(before) if before and strict else self.related[-1])
+        self.steady.append(before is not None and glimpse.steady(before))
         for trail in [trail for trail in self._known if now - trail.last > memory]:
             trail.looks = ()
             self._known.remove(trail)
@@ -115,7 +115,7 @@ class Linker:
     def _needed(self, trail: Trail, face: Face, trusted: bool = False) -> float:
         """The less that says these frames are a clip, the more alike the faces must be."""
         trusted = trusted or self.sequence == "clip" or trail.sure
-        in_place = trail.near(face) and all(self.unbroken[trail.last + 1 :])
+        in_place = trail.near(face) and all(self.steady[trail.last + 1 :])
         return (CERTAIN, LIKELY, IN_PLACE)[trusted + in_place]
 
     def _owners(self, faces: list[Face], looks: list[Tensor]) -> list[Trail | None]:

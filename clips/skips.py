@@ -1,6 +1,7 @@
 """Telling the user which frames still show an original face."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 
 from ..core.errors import NoFaceError
@@ -10,10 +11,12 @@ from ..core.host import Host
 class Skips:
     """Give it every frame in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, frames: Iterable[tuple[NoFaceError | None, bool]] = ()) -> None:
         self._frames: dict[tuple[bool, str], list[int]] = defaultdict(list)
         self._problems: dict[str, NoFaceError] = {}
         self._count, self._used = 0, False
+        for frame in frames:
+            self.add(*frame)
 
     def add(self, problem: NoFaceError | None, used: bool) -> None:
         """`used` says whether any of its faces is."""

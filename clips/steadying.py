@@ -57,7 +57,9 @@ def steadied(faces: Mapping[int, Face]) -> dict[int, Face]:
         steady |= zip(
             frames, smoothed(torch.stack([faces[index].landmarks for index in frames])), strict=True
         )
-    track = Track(_samples(list(steady.values())))
+    first, *_ = every = list(steady.values())
+    moves = any((each - first)[:, :2].abs().max() > 2 * JITTER * eye_span(first) for each in every)
+    track = Track(_samples(every), moves)
     return {index: replace(faces[index], landmarks=steady[index], track=track) for index in faces}
 
 

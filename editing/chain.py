@@ -54,5 +54,5 @@ def take_from(portrait: Portrait, reference: Portrait, asked: Transfer) -> Portr
 
 
 def _lead(subject: Subject, other: Subject, asked: Transfer) -> HeadParams:
-    driving = other.face.track and "shape" not in asked.aspects()
+    driving = other.face.track and other.face.track.moves and "shape" not in asked.aspects()
     return driven(subject.usual, other) if driving else other.edited

@@ -33,13 +33,16 @@ class Placement:
 
     picture: Tensor
     frames: tuple[Frame, ...]
+    protect: Tensor | None = None
 
 
 def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Placement]:
     """An upright RGB crop of each face."""
     frames = tuple(face_frame(face.landmarks, asked.extent, asked.size) for face in detection.faces)
     crops = [crop(detection.picture[:3], frame, "bicubic", "reflection").clamp(0, 1) for frame in frames]
-    return crops, Placement(detection.picture[: -1 if detection.terms.masked else None], frames)
+    return crops, Placement(
+        detection.picture[: -1 if detection.terms.masked else None], frames, detection.terms.protect
+    )
 
 
 def paste_faces(
@@ -59,4 +62,8 @@ def paste_faces(
         face = resize(face[:3], (frame.height, frame.width), "bicubic")
         alpha = inside(frame, asked.feather)
         canvas.paint(frame, face, alpha if masks is None else alpha * fitted_mask(masks[index], face, "face"))
-    return canvas.picture
+    return (
+        canvas.picture
+        if placement.protect is None
+        else canvas.picture.lerp_(placement.picture, placement.protect)
+    )

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..core.host import Host, Item
+from ..core.host import Host
+from ..core.streams import Item
 from ..faces.conversion import with_head
 from ..faces.deca import Estimator
 from ..faces.portrait import Portrait, Subject
@@ -162,8 +163,10 @@ def _paste(canvas: Canvas, face: Redrawing, drawn: Drawn, detail: float) -> None
 
 
 def _one_each(items: Sequence[Item], portrait: Portrait, name: str) -> Sequence[Item]:
-    if len(items) not in (1, count := len(portrait.subjects)):
+    """In a clip, one who is out of view does not pass theirs to the next."""
+    places, count = [subject.face.place for subject in portrait.subjects], len(portrait.subjects)
+    if len(items) not in (1, count) and not (portrait.terms.problem and max(places) < len(items)):
         raise FacewrightError(
             f"The {name} input has {len(items)} faces and the heads have {count}. Choose as many, or one."
         )
-    return [items[index % len(items)] for index in range(count)]
+    return items if len(items) == count else [items[place % len(items)] for place in places]

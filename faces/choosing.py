@@ -18,6 +18,10 @@ class Choice(Protocol):
     def single(self) -> bool:
         """Whether it is of the one face that scores best."""
 
+    @property
+    def wanted(self) -> int:
+        """How many faces it needs in each frame."""
+
     def score(self, picture: Tensor, face: Face) -> float: ...
 
     def merit(self, scores: Sequence[float], frames: int) -> float:
@@ -56,6 +60,10 @@ class Selection(Controls):
     @property
     def single(self) -> bool:
         return isinstance(self.faces, str) and self.faces == "largest"
+
+    @property
+    def wanted(self) -> int:
+        return len(self.indices() or [0])
 
     def score(self, picture: Tensor, face: Face) -> float:
         return face.radius

@@ -23,6 +23,7 @@ from .search import track
 from .tracker import Face, Tracker, doubt
 
 TURNED, PROFILE, DOUBT = 30, 60, 0.04  # degrees of yaw, between which a face needs less than that doubt
+BARE = 0.03  # the least share of a face that is skin
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +50,15 @@ def estimate(found: Detection, models: Models, estimator: Estimator | None = Non
 
 
 def usable(found: Detection, models: Models, estimator: Estimator | None = None) -> Portrait:
-    """As `estimate`, without the faces that are tracked too poorly to be drawn on."""
+    """As `estimate`, without the faces that cannot be drawn on."""
 
     def problem(subject: Subject) -> NoFaceError | None:
+        if found.terms.protect is None and subject.bare() < BARE:
+            return NoFaceError(
+                f"A face in the {found.name} shows no skin: it is a cartoon, a thing, or wholly covered. "
+                "Use a photo, or choose another face with `faces`.",
+                "a face shows no skin",
+            )
         yaw, face = abs(float(subject.fitted.angles[0].rad2deg())), subject.face
         allowed = DOUBT * (1.5 if face.track else 1)  # a clip should not flicker between edited and not
         if yaw < TURNED or (yaw < PROFILE and doubt(found.picture[:3], face, models.tracker) < allowed):

@@ -118,6 +118,16 @@ def mean_head(heads: Sequence[HeadParams]) -> HeadParams:
     return replace(heads[0], **means, angles=torch.atan2(angles.sin().sum(0), angles.cos().sum(0)))
 
 
+def as_shape(motion: Tensor, head: Head) -> Tensor:
+    """The part of a `[468, 3]` motion in the plane that a change of build explains, and no expression."""
+    model = head.landmarks
+    basis = torch.cat([model.shape[len(TRAITS) :], model.expression * SPREAD[:, None, None]])
+    jacobian = (basis * landmark_trust())[..., :2].flatten(1)
+    wanted = jacobian @ (motion * landmark_trust())[:, :2].flatten()
+    weights = torch.linalg.solve(jacobian @ jacobian.T + torch.eye(len(basis)), wanted)[:COMPONENTS]
+    return torch.tensordot(weights, basis[:COMPONENTS], 1) * torch.tensor([1, 1, 0])
+
+
 def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
     """Least squares in which the rows from `free` on stay positive."""
     lower = torch.linalg.cholesky(normal_equations(jacobian))

@@ -21,7 +21,7 @@ ALIKE, ALIKE_IF_SMALL = 0.3, 0.68  # its least similarity: strangers score highe
 class Person:
     embeddings: Tensor  # of each photo, and their mean
     recogniser: Recogniser
-    single = True
+    single, wanted = True, 1
 
     @classmethod
     def of(cls, photos: Sequence[Detection], recogniser: Recogniser) -> "Person":

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from ..core.errors import NoFaceError
-from ..renderers.filters import smoothstep
+from ..renderers.filters import mean_within, smoothstep
 from ..renderers.frames import Box, Frame
 from .deca import FlameHead
 from .fit import usual_head
 from .head import Head, HeadParams
 from .neighbours import territory
 from .parsing import Parts
+from .regions import region
 from .tracker import Face
 
 REACH = 4.0  # eye spans from the chest
@@ -61,6 +62,11 @@ class Subject:
     def usual(self) -> HeadParams:
         """As they are throughout their clip, if they are in one."""
         return usual_head(self.face.track, self.head) if self.face.track else self.fitted
+
+    def bare(self) -> float:
+        """The share of the face that nothing covers."""
+        frame = self.parts.frame.resized(64)
+        return float(mean_within(self.parts.mask(frame, "skin"), region(self.face.landmarks, frame, "face")))
 
     def surroundings(self, picture: Tensor, cells_per_span: float) -> tuple[Frame, Tensor]:
         """A frame over head and body, and a weight on it that fades out where edits of colour must end."""

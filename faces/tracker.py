@@ -42,6 +42,7 @@ class Track:
     """What one person's faces in a clip share: their landmarks in some of its frames."""
 
     samples: tuple[Tensor, ...]
+    moves: bool  # at all: a repeated picture does not
 
 
 @dataclass(frozen=True, eq=False)

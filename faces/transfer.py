@@ -14,7 +14,7 @@ from ..renderers.filters import smoothstep
 from .controls import Transfer
 from .edits import LIPS, OPENERS
 from .head import HeadParams, smile_of, units
-from .landmarks import LOWER_LIP_INNER, OVAL
+from .landmarks import EYES, LOWER_LIP_INNER, OVAL
 from .lips import sealed
 from .portrait import Subject
 
@@ -48,7 +48,9 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         slight = _at_rest(reference.expression) - _at_rest(own.expression)
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
         motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
-        change["residual"] = motion - lost_smile(subject, reshaped + motion)
+        change["residual"] = (
+            motion - lost_smile(subject, reshaped + motion) - reopening(subject, reshaped + motion)
+        )
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape about the mouth is expression too.
         change["residual"] = torch.lerp(
@@ -87,6 +89,16 @@ def lost_smile(subject: Subject, motion: Tensor) -> Tensor:
     on_lips = (LIPS * (smile - smile[LOWER_LIP_INNER].mean(0)))[:, :2]
     share = ((motion[:, :2] * on_lips).sum() / (smile[:, :2] * on_lips).sum()).clamp(max=0)
     return share * smoothstep(torch.tensor(smile_of(subject.fitted.expression)), 0.4, 0.7) * smile
+
+
+def reopening(subject: Subject, motion: Tensor) -> Tensor:
+    """The part of a change of shape that would part lids that are shut."""
+    parting, points = torch.zeros_like(motion), subject.face.landmarks
+    for eye in EYES:
+        gap = (points[eye.upper, :2] - points[eye.lower, :2]).norm(dim=1).max() / subject.fitted.scale
+        half = smoothstep(gap, 0.08, 0.045) * (motion[eye.lower, 1] - motion[eye.upper, 1]).clamp(min=0) / 2
+        parting[eye.upper, 1], parting[eye.lower, 1] = -half, half
+    return parting
 
 
 def symmetric(subject: Subject, motion: Tensor) -> Tensor:

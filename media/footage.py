@@ -10,6 +10,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 from av.video.reformatter import Interpolation
+from PIL import Image
 
 from ..core.errors import FacewrightError
 from ..core.streams import Batch
@@ -32,14 +33,13 @@ def is_video(given: object) -> bool:
     return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in SUFFIXES
 
 
+def opened(given: Any, name: str) -> Any:
+    return Footage(given, name) if is_video(given) else given
+
+
 def frames_of(given: "Pictures | Footage", name: str) -> Batch[Still]:
-    if isinstance(given, Footage):
-        return given
-    return (
-        Footage(given, name)
-        if isinstance(given, str | os.PathLike) and is_video(given)
-        else stills(given, name)
-    )
+    frames = opened(given, name)
+    return frames if isinstance(frames, Footage) else stills(frames, name)
 
 
 class Footage:
@@ -91,7 +91,8 @@ class Footage:
                 check_length(index + 1, self.name)
                 times.append(self._time(frame, times[-1] if times else None))
                 size = (self.first or frame).width, (self.first or frame).height
-                picture = frame.reformat(*size, "rgb24", interpolation=EXACT).to_image()
+                layout = "rgba" if any(part.is_alpha for part in frame.format.components) else "rgb24"
+                picture = Image.fromarray(frame.reformat(*size, layout, interpolation=EXACT).to_ndarray())
                 upright = picture.rotate(self.rotation, expand=True) if self.rotation else picture
                 yield Still(upright, f"{self.name} (frame {index})")
         self.times = times

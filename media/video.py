@@ -45,7 +45,8 @@ def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | Non
         container.metadata["comment"] = COMMENT
         video: Any = container.add_stream(encoder, rate, options, time_base=TICK)
         _describe(video, first, like)
-        times = like.times if like else (index / rate for index in count())
+        known = like.times if like else [Fraction(0)]
+        times = chain(known, (known[-1] + index / rate for index in count(1)))
         packets = [_encoded(video, zip(chain([first], rest), times, strict=False), 1 / rate)]
         if like:
             packets.append(_sound(like, container, encoder_of_sound, copied))

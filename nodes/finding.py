@@ -26,10 +26,8 @@ from .widgets import widgets
 
 
 def _told(rows: Batch[tuple[Still, Detection]], host: ComfyHost) -> tuple[Detection, ...]:
-    found, skips = tuple(detection for _, detection in rows), Skips()
-    for detection in found:
-        skips.add(detection.terms.problem, bool(detection.faces))
-    skips.tell(host)
+    found = tuple(detection for _, detection in rows)
+    Skips((one.terms.problem, bool(one.faces)) for one in found).tell(host)
     return found
 
 

@@ -50,10 +50,8 @@ def drawn(
 
 def passed(portraits: Iterable[Portrait], host: ComfyHost) -> tuple[Portrait, ...]:
     """For the next node, unless no face is left."""
-    kept, skips = tuple(portraits), Skips()
-    for portrait in kept:
-        skips.add(portrait.terms.problem, bool(portrait.subjects))
-    skips.tell(host)
+    kept = tuple(portraits)
+    Skips((one.terms.problem, bool(one.subjects)) for one in kept).tell(host)
     return kept
 
 

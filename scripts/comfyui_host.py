@@ -149,7 +149,7 @@ def _polling(what: str) -> Iterator[None]:
 @contextmanager
 def serve(base: Path, *flags: str, environment: Mapping[str, str] | None = None) -> Iterator[Server]:
     """Start ComfyUI as a fresh install that keeps its files in `base`."""
-    (base / "custom_nodes").mkdir(parents=True)
+    (base / "custom_nodes").mkdir(parents=True, exist_ok=True)
     (base / "custom_nodes" / PACK).symlink_to(ROOT, target_is_directory=True)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -14,14 +14,15 @@ from ..editing.canvas import Canvas
 from ..editing.masks import Masking, blend, face_mask
 from ..editing.photo import Warped, protected, warp_photo
 from ..editing.tone import MIDFACE, colourful, recolour_skin, skin_colour
+from ..faces.fit import as_shape
 from ..faces.head import rotation
 from ..faces.landmarks import MESH_POINTS, ffhq_frame
-from ..faces.lips import sealed
+from ..faces.lips import lip_gap, sealed
 from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
 from ..faces.regions import region, whole_face
 from ..faces.tracker import Tracker, follow, framing
-from ..faces.transfer import lost_smile, symmetric
+from ..faces.transfer import lost_smile, reopening, symmetric
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized
@@ -144,7 +145,7 @@ def _following(
         return portrait
     motions = {}
     for subject, pair in zip(portrait.subjects, pairs, strict=True):
-        key = subject.face.track, wish.structure, wish.asked
+        key = subject.face.track, wish.structure.whose, wish.asked
         motions[subject] = builds[key] if key in builds else _motion(subject, latent.e4e, *pair, tracker)
         if subject.face.track:
             builds[key] = motions[subject]
@@ -165,10 +166,18 @@ def _motion(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tr
     before, after = (frame.to_picture(_landmarks(picture, view, tracker)) for picture in (plain, output))
     motion = (after - before) / head.scale @ rotation(head.angles)[:2]
     if output.shape[-1] < COARSE:  # a blur is tracked crookedly
-        motion = symmetric(subject, motion)
-        motion = motion - lost_smile(subject, motion)
+        motion = _plausible(symmetric(subject, motion), subject)
+        motion = motion - lost_smile(subject, motion) - reopening(subject, motion)
         motion *= 1 - 0.7 * smoothstep(subject.usual.angles[0].abs().rad2deg(), 18, 40)
     return sealed(motion)
+
+
+def _plausible(motion: Tensor, subject: Subject) -> Tensor:
+    """What is no change of build goes if any of it is wild, or if the drawing may have shut an open mouth."""
+    built = as_shape(motion, subject.head)
+    rest, gap = motion - built, torch.tensor(lip_gap(subject.face.landmarks))
+    trust = smoothstep(rest.norm(dim=1).max(), 0.11, 0.06) * smoothstep(gap, 0.2, 0.12)
+    return built * ((0.015 + 0.02 * trust) / built.norm(dim=1).mean()).clamp(max=1) + trust * rest
 
 
 def _landmarks(picture: Tensor, view: Frame, tracker: Tracker) -> Tensor:

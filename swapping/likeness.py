@@ -1,6 +1,6 @@
 """An identity as ControlFace has it (section 3.1): ArcFace, depth and albedo embeddings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -32,6 +32,12 @@ class Likeness:
     vectors: Mapping[str, Tensor] = field(default_factory=dict)
     makers: Mapping[str, str] = field(default_factory=dict)
     photo: Portrait | None = None  # lends the fine detail of its skin, and is never saved
+
+    @property
+    def whose(self) -> Hashable:
+        """The same throughout a clip of one person, and holds no picture."""
+        track = self.photo and self.photo.subjects and self.photo.main.face.track
+        return track or tuple(self.vectors.values())
 
     def joined(self, other: "Likeness") -> "Likeness":
         """The photo is the one that gave the albedo."""

@@ -14,9 +14,9 @@ from ..editing.tone import colourful, skin_colour
 from ..faces.fit import mean_head
 from ..faces.lips import lip_gap
 from ..faces.portrait import Portrait, Subject
-from ..faces.regions import plain_skin, region, whole_face
+from ..faces.regions import plain_skin, whole_face
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
+from ..renderers.filters import blur, blur_within, resize, smoothstep
 from ..renderers.frames import Box, Frame, reframe
 from .identity import turned_away
 from .matching import TOE
@@ -43,7 +43,7 @@ def donors(photos: Batch[Portrait], asked: Sourcing) -> Batch[tuple[Portrait, ..
         raise FacewrightError(f"The source has {len(photos)} pictures. Give at most {MAX_PHOTOS}.")
     every = list(photos)
     for photo in every:
-        if photo.terms.problem and not photo.subjects:
+        if photo.terms.problem:  # leaving one out would give the others to the wrong faces
             raise photo.terms.problem
     if asked.pairing == "merge":
         return [(merged(every),)]
@@ -70,10 +70,10 @@ def merged(photos: Sequence[Portrait]) -> Portrait:
 
 def _flaws(subject: Subject) -> float:
     """Turned, covered, open-mouthed or small."""
-    landmarks, frame = subject.face.landmarks, subject.parts.frame
-    hidden = 1 - float(mean_within(subject.parts.mask(frame, "skin"), region(landmarks, frame, "face")))
     small = max(1 - subject.fitted.scale / 200, 0)
-    return float(subject.fitted.angles[:2].norm()) + hidden + 2 * lip_gap(landmarks) + small
+    return (
+        float(subject.fitted.angles[:2].norm()) - subject.bare() + 2 * lip_gap(subject.face.landmarks) + small
+    )
 
 
 def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tuple[Tensor, Subject]:

@@ -1,14 +1,12 @@
 """Batches that are clips, and batches that are not."""
 
-import gc
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from probes import held_bytes
 from scenery import WALL, batch_of, change, changed_at, portrait, stage
 
 import facewright
@@ -194,17 +192,29 @@ def test_unequal_batches_keep_the_targets_count(sources, words):
         assert len(facewright.swap([MAN] * sources, batch_of([WOMAN] * 3), "structure")) == 3
 
 
-def held_bytes():
-    gc.collect()
-    stores = (each.untyped_storage() for each in gc.get_objects() if type(each) is torch.Tensor)
-    return sum({store.data_ptr(): store.nbytes() for store in stores}.values())
-
-
 def test_a_clip_holds_little_more_than_its_landmarks(models):
     finder, held = Finder(lambda: models, Host()), []
     for count in (3, 3, 12):
-        results = iter(edited([WOMAN] * count, None, Timeline({"jaw": 0.3}, *GROUPS), replace(finder)))
+        results = iter(edited([WOMAN] * count, None, Timeline({"jaw": 0.3}, *GROUPS), finder))
         for _ in range(count):
             next(results)
         held.append(held_bytes())
     assert held[2] - held[1] < 400_000  # one frame is 440 kB
+
+
+def test_a_cut_between_two_people_is_no_track(found):
+    frames = [stage((name, 100, 192)) for name in ("man", "man", "smile", "smile")]
+    first, second, third, fourth = (each.faces[0].track for each in found(frames, sequence="clip"))
+    assert first is second is not third is fourth
+
+
+@pytest.mark.parametrize("faces", ["all", "0, 1"])
+def test_losing_one_of_two_faces_is_told(found, faces):
+    frames = [stage(("woman", 0, 192), *[("man", 192, 192)] * (step in (0, 9))) for step in range(10)]
+    assert [bool(each.terms.problem) for each in found(frames, faces, "clip")] == [False, *[True] * 8, False]
+
+
+def test_a_repeated_reference_is_still_copied():
+    turned = facewright.edit(MAN, yaw=15)
+    once, twice = (facewright.edit(WOMAN, like=like, take="pose") for like in (turned, [turned] * 2))
+    assert change(twice[1], once).mean() < 0.3 * change(WOMAN, once).mean()

@@ -288,14 +288,14 @@ THREE = core("RepeatImageBatch", image=FACE, amount=3)
     ("image", "words"),
     [
         (node("WarpPhoto", heads=heads(WALL)), "FindFaces: No face was found in the image."),
-        (node("EditFace", image=batch(FACE, WALL)), "No face was found in the image (picture 2 of 2)"),
+        (
+            node("EditFace", image=batch(FACE, WALL), unusable="stop"),
+            "No face was found in the image (picture 2 of 2)",
+        ),
         (node("EditFace", image=FACE, like=WALL), "No face was found in the reference picture (like)"),
         (node("SwapFace", source=WALL, target=FACE), "No face was found in the source"),
         (node("SwapFace", source=FACE, target=WALL), "No face was found in the target"),
-        (
-            node("SwapFace", source=batch(FACE, FACE), target=THREE),
-            "target has 3 pictures and the source has 2",
-        ),
+        (node("EditFace", image=THREE, yaw=node("Keyframes")), "yaw has 25 values for 3 frames"),
         (node("EditFace", image=FACE, faces="2"), "faces asks for number 2"),
         (node("EditFace", image=FACE, faces="left"), "faces is 'left'"),
         (node("EditFace", image=FACE, units="jawOpne=1"), "Did you mean 'jawOpen'?"),

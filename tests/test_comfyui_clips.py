@@ -1,5 +1,9 @@
 """Clips, masks and saved faces in a real ComfyUI server."""
 
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from comfyui_host import Refused, serve
@@ -22,7 +26,10 @@ PROTECT = core("ImageToMask", image=load("patch"), channel="red")
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, tracker_files):
     pictures = {"woman": WOMAN, "man": MAN, "blank": BLANK, "patch": PATCH, "cutout": head("woman", 192)}
-    with serve(stocked(tmp_path_factory.mktemp("comfyui"), pictures)) as started:
+    base = stocked(tmp_path_factory.mktemp("comfyui"), pictures)
+    (base / "custom_nodes").mkdir()
+    shutil.copy(Path(__file__).with_name("probes.py"), base / "custom_nodes")
+    with serve(base) as started:
         yield started
 
 
@@ -65,7 +72,7 @@ def test_every_engine_passes_a_blank_frame_through_and_says_so(server):
     prompt, ids = prompt_for(
         server, *(core("PreviewAny", source=end[3 + (end.kind == "FacewrightDecode")]) for end in ends)
     )
-    texts = server.outputs(prompt)
+    texts = server.wait(server.queue(prompt))["outputs"]
     assert all("Skipped frame 0 (1 of 3" in texts[key]["text"][0] for key in ids)
     with pytest.raises(Refused, match="picture 1 of 3"):
         show(server, node("SwapFace", source=load("man"), target=CLIP, unusable="stop"))
@@ -123,3 +130,27 @@ def test_crops_of_a_clip_with_a_gap_go_back(server):
         True,
         True,
     ]
+
+
+def test_cores_landmarks_stand_in_for_our_tracker(server, look):
+    points = look(WOMAN).main.face.landmarks.tolist()
+    given = core("StoredLandmarks", frames=json.dumps([[], [points], [points]]), side=192)
+    found = node("Estimate", faces=node("FacesFromLandmarks", image=CLIP, face_landmarks=given))
+    (result,) = show(server, node("WarpPhoto", heads=node("EditPose", heads=found, yaw=10)))
+    assert change(result, np.stack(facewright.edit(FRAMES, yaw=10))).mean() < 0.1
+
+
+def test_ten_runs_and_an_unload_give_the_memory_back(server):
+    def held(runs):
+        for run in runs:
+            target = heads(core("ImageScaleBy", image=load("woman"), scale_by=1 + run / 20))
+            sampled = node("MaskedDDIMSampler", heads=target, backbone=node("LoadBackbone"))
+            show(server, latent(heads(load("man")), target) if run % 2 else sampled)
+        server.fetch("/free", {"unload_models": True, "free_memory": True})
+        for attempt in range(2):  # the server unloads between prompts
+            prompt, (key,) = prompt_for(server, core("TensorBytes", attempt=attempt))
+            answer = server.wait(server.queue(prompt))["outputs"][key]["bytes"][0]
+        return answer
+
+    before = held(range(2))
+    assert held(range(2, 12)) - before < 200_000

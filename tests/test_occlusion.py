@@ -8,6 +8,7 @@ from scenery import batch_of, change, portrait, stage
 
 import facewright
 from facewright import FacewrightError, FacewrightWarning, NoFaceError
+from facewright.faces import estimate
 
 WOMAN, MAN = portrait("woman", 256), portrait("man", 256)
 RUNS = {
@@ -111,8 +112,6 @@ def test_a_face_without_a_source_is_left_and_named():
 
 @pytest.mark.parametrize("run", RUNS)
 def test_a_face_that_is_tracked_badly_is_refused(run, monkeypatch):
-    from facewright.faces import estimate
-
     monkeypatch.setattr(estimate, "TURNED", 0)
     assert change(RUNS[run](WOMAN), WOMAN).any()
     monkeypatch.setattr(estimate, "doubt", lambda *_: 0.05)
