@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from photo import timed
@@ -54,7 +55,7 @@ def in_node(pictures: list[Image.Image], base: Path) -> float:
     with serve(base) as server:
         first, *others = pictures
         first.save(base / "input" / "clip.png", save_all=True, append_images=others)
-        prompt = {
+        prompt: dict[str, Any] = {
             "clip": {"class_type": "LoadImage", "inputs": {"image": "clip.png"}},
             "edit": {"class_type": "FacewrightEditFace"},
             "show": {"class_type": "PreviewAny", "inputs": {"source": ["edit", 3]}},
@@ -77,9 +78,7 @@ def in_command(path: Path, count: int, folder: Path) -> None:
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"Command line, {count} frames: {time.perf_counter() - start:.0f} s, peak {peak:.0f} MB, status {status}"
-    )
+    print(f"Command, {count} frames: {time.perf_counter() - start:.0f} s, peak {peak:.0f} MB, exit {status}")
 
 
 def main() -> None:
@@ -104,10 +103,11 @@ def main() -> None:
     print("| Work | Flicker (worst) | A frame, s | A still, s |\n|---|---|---|---|")
     for label, run in runs.items():
         ratios = [flicker(run, clip(path, 8)) for path in paths]
+        steady = f"{statistics.mean(ratios):.2f} ({max(ratios):.2f})"
         (frame,) = timed([lambda: None, partial(run, clip(paths[2], 20, 2))])
         still = statistics.median(timed([partial(run, clip(path, 1)) for path in (paths[0], *paths)]))
         print(
-            f"| {label} | {statistics.mean(ratios):.2f} ({max(ratios):.2f}) | {frame / 20:.2f} | {still:.2f} |",
+            f"| {label} | {steady} | {frame / 20:.2f} | {still:.2f} |",
             flush=True,
         )
 
