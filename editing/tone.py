@@ -97,6 +97,8 @@ def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tens
         & (gradient(smooth[1:2].add(0.1).log()).norm(dim=0) * span < 5)
     )
     body = alike & below & (subject.parts.person(frame)[0] > 0.5) & (colourful(own) > 0.5)
+    if (cover := subject.parts.cover(frame)) is not None:  # or it would run up a hand and down the arm
+        body &= cover[0] < 0.3
     spread = binary_propagation(
         (body & (skin[0] > 0.9)).numpy(), mask=binary_opening(body.numpy(), iterations=2)
     )

@@ -24,7 +24,7 @@ def covered(parts: Parts, picture: Tensor, face: Face, network: Callable[[Tensor
     with torch.no_grad():
         _, hair, thing = network(crop(picture, frame)[None])[0].softmax(0).split(1)
     within = whole_face(face.landmarks, frame, 0.1)
-    locks = smoothstep(hair, 0.3, 0.8) * within
+    locks = smoothstep(hair * (1 - parts.mask(frame, "hair")), 0.2, 0.55) * within
     # Beside the face it also takes collars and walls for things, so there only what passes for skin counts.
     telling = torch.maximum(region(face.landmarks, frame, "face"), 0.2 * parts.mask(frame, "skin"))
     things = smoothstep(thing, DOUBT, 0.65) * _solid(thing[0], telling[0])
