@@ -111,7 +111,7 @@ def diffuse(
                 _paste(canvas, face, face.generated(start.noise if start else None, moved), asked.detail)
             elif face.meaning.shift.any() or face.mixed:
                 _paste(canvas, face, face.restyled(), asked.detail)
-            elif asked.strength:
+            elif asked.strength and (moved or asked != Sampling()):
                 _paste(canvas, face, face.refined(), asked.detail)
     return protected(canvas.picture, canvas.unseen.clamp_(0, 1), portrait)
 

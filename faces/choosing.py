@@ -34,7 +34,7 @@ class Choice(Protocol):
 def no_face(name: str) -> NoFaceError:
     return NoFaceError(
         f"No face was found in the {name}. Use a photo that shows a face from the front or at an angle, "
-        "with at least 40 pixels across it."
+        "not in profile, with at least 40 pixels across it."
     )
 
 

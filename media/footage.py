@@ -9,7 +9,6 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from av.video.reformatter import Interpolation
 from PIL import Image
 
 from ..core.errors import FacewrightError
@@ -20,8 +19,9 @@ from .stills import Pictures, Still, stills
 
 SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".3gp")
 DEMUXERS = "mov,matroska,avi,mpeg,mpegvideo,mpegts,asf"  # no playlists, which can name other files
-# Without these, FFmpeg's conversion darkens a picture a little each time.
-EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# FFmpeg's bicubic, accurate_rnd and full_chroma_int, without which each conversion darkens a little.
+# PyAV names the last two only from version 18.
+EXACT: Any = 0x4 | 0x40000 | 0x2000
 RATE = 25
 
 
@@ -59,6 +59,7 @@ class Footage:
                 exact(video.sample_aspect_ratio or 1),
                 next(container.decode(video), None),
             )
+            self.gamut = video.codec_context.color_primaries, video.codec_context.color_trc
         if self.first is None:
             raise FacewrightError(f"The {self.name} has no frames. Export it again.")
         self.rotation = self.first.rotation

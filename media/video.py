@@ -2,10 +2,11 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 from av.container import OutputContainer
@@ -41,7 +42,7 @@ def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | Non
     kind, (encoder, options), encoder_of_sound, copied = FORMATS[path.suffix.lower()]
     rate, rest = like.rate if like else rate, iter(pictures)
     first = next(rest)
-    with writing(path) as file, av.open(file, "w", kind) as container:
+    with writing(path) as file, _container(file, kind) as container:
         container.metadata["comment"] = COMMENT
         video: Any = container.add_stream(encoder, rate, options, time_base=TICK)
         _describe(video, first, like)
@@ -54,6 +55,20 @@ def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | Non
             container.mux(packet)
 
 
+@contextmanager
+def _container(file: IO[bytes], kind: str) -> Iterator[OutputContainer]:
+    """Closing after a failure fails too, which must not hide the cause."""
+    container = av.open(file, "w", kind)
+    try:
+        yield container
+        container.close()
+    except av.FFmpegError as error:
+        raise OSError(error.errno, error.strerror) from error
+    finally:
+        with suppress(av.FFmpegError, OSError):
+            container.close()
+
+
 def _describe(video: av.VideoStream, picture: Image.Image, like: Footage | None) -> None:
     """The footage's colours are kept as they are described, even where they are not."""
     coder, frame = video.codec_context, like.first if like else None
@@ -61,12 +76,8 @@ def _describe(video: av.VideoStream, picture: Image.Image, like: Footage | None)
     coder.pix_fmt = "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
     coder.color_range = ColorRange.MPEG
     coder.colorspace = coder.color_primaries = coder.color_trc = BT709
-    if frame and not frame.format.is_rgb:
-        coder.colorspace, coder.color_primaries, coder.color_trc = (
-            frame.colorspace,
-            frame.color_primaries,
-            frame.color_trc,
-        )
+    if like and frame and not frame.format.is_rgb:
+        coder.colorspace, (coder.color_primaries, coder.color_trc) = frame.colorspace, like.gamut
     if like:
         coder.sample_aspect_ratio = 1 / like.stretch if like.rotation % 180 else like.stretch
 
@@ -112,9 +123,10 @@ def _sound(
 
 
 def _carried(like: Footage, streams: dict[int, Any], copies: set[int]) -> Iterator[av.Packet]:
+    packet: Any
     with like.opened() as source:
         for packet in source.demux([source.streams[index] for index in streams]):
-            index, ended = packet.stream_index, not packet.size
+            index, ended = packet.stream.index, not packet.size
             if packet.pts is not None and packet.dts is not None:
                 shift = round(like.start / exact(packet.time_base))
                 packet.pts, packet.dts = packet.pts - shift, packet.dts - shift

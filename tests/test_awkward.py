@@ -54,6 +54,21 @@ def test_a_swap_keeps_a_yawn_and_a_wink(look, engine):
     assert shut < was_shut + 2 < open_eye  # pixels: the tracker never sees lids quite meet
 
 
+@pytest.mark.parametrize("run", ["photo edit", "diffusion"])
+def test_a_close_up_stays_sharp(run):
+    grain = np.random.default_rng(0).normal(0, 5, (1500, 1500, 1))
+    large = np.array(portrait("woman", 512).crop((110, 130, 400, 460)).resize((1500, 1500))) + grain
+    large = Image.fromarray(large.clip(0, 255).astype("uint8"))
+    before, after = (
+        np.diff(np.array(each, float)[150:700, 400:1100], axis=1).std() for each in (large, RUNS[run](large))
+    )
+    assert after > 0.75 * before  # resampling once costs a fifth of the finest grain
+
+
+def test_the_diffusion_engines_defaults_return_the_input():
+    assert np.array_equal(facewright.edit(WOMAN, engine="diffusion"), WOMAN)
+
+
 def test_a_turn_hides_only_the_far_side(woman):
     subject = woman.main
     turned = replace(subject.fitted, angles=torch.tensor([0.8, 0, 0])).landmarks(subject.head)

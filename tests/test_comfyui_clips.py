@@ -26,7 +26,7 @@ PROTECT = core("ImageToMask", image=load("patch"), channel="red")
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, tracker_files):
     pictures = {"woman": WOMAN, "man": MAN, "blank": BLANK, "patch": PATCH, "cutout": head("woman", 192)}
-    base = stocked(tmp_path_factory.mktemp("comfyui"), pictures)
+    base = stocked(tmp_path_factory.mktemp("模型 é"), pictures)
     (base / "custom_nodes").mkdir()
     shutil.copy(Path(__file__).with_name("probes.py"), base / "custom_nodes")
     with serve(base) as started:

@@ -162,3 +162,17 @@ def test_a_killed_process_leaves_nothing_half_written(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("count", [2, 60])
+def test_a_full_disk_is_named(tmp_path, count):
+    resource, before = pytest.importorskip("resource"), (tmp_path / "in.mp4").read_bytes()
+    noise = [Image.effect_noise((96, 96), 60).convert("RGB") for _ in range(count)]
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(FacewrightError, match=r"cannot be written \(File too large"):
+            write_video(noise, tmp_path / "in.mp4", None, Fraction(25))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (tmp_path / "in.mp4").read_bytes() == before and len(list(tmp_path.iterdir())) == 2
