@@ -9,6 +9,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from ..core.errors import FacewrightError
@@ -87,13 +88,16 @@ class Footage:
     def __iter__(self) -> Iterator[Still]:
         """Upright, and all at the first frame's size."""
         times: list[Fraction] = []
+        converter = VideoReformatter()
         with self.opened() as container:
             for index, frame in enumerate(container.decode(container.streams.video[0])):
                 check_length(index + 1, self.name)
                 times.append(self._time(frame, times[-1] if times else None))
                 size = (self.first or frame).width, (self.first or frame).height
                 layout = "rgba" if any(part.is_alpha for part in frame.format.components) else "rgb24"
-                picture = Image.fromarray(frame.reformat(*size, layout, interpolation=EXACT).to_ndarray())
+                picture = Image.fromarray(
+                    converter.reformat(frame, *size, layout, interpolation=EXACT).to_ndarray()
+                )
                 upright = picture.rotate(self.rotation, expand=True) if self.rotation else picture
                 yield Still(upright, f"{self.name} (frame {index})")
         self.times = times

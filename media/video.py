@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import av
+import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, VideoReformatter
 from PIL import Image
 
 from ..core.errors import FacewrightError
@@ -85,7 +86,8 @@ def _describe(video: av.VideoStream, picture: Image.Image, like: Footage | None)
 def _encoded(
     video: av.VideoStream, frames: Iterable[tuple[Image.Image, Fraction]], duration: Fraction
 ) -> Iterator[av.Packet]:
-    for frame in chain((_frame(video, *each) for each in frames), [None]):
+    converter = VideoReformatter()
+    for frame in chain((_frame(video, converter, *each) for each in frames), [None]):
         for packet in video.encode(frame):
             packet.duration = packet.duration or round(
                 duration / exact(packet.time_base)
@@ -93,13 +95,16 @@ def _encoded(
             yield packet
 
 
-def _frame(video: av.VideoStream, picture: Image.Image, time: Fraction) -> av.VideoFrame:
+def _frame(
+    video: av.VideoStream, converter: VideoReformatter, picture: Image.Image, time: Fraction
+) -> av.VideoFrame:
     if picture.has_transparency_data and picture.getchannel("A").getextrema() != (255, 255):
         raise FacewrightError("A video would lose the picture's transparency. Put it on a background first.")
-    frame = av.VideoFrame.from_image(picture if picture.mode == "RGB" else to_pil(to_tensor(picture)[:3]))
+    pixels = np.array(picture if picture.mode == "RGB" else to_pil(to_tensor(picture)[:3]))
+    frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24")  # a copy by FFmpeg would fragment the heap
     frame.colorspace = video.codec_context.colorspace
-    frame = frame.reformat(
-        format=video.codec_context.pix_fmt, dst_color_range=ColorRange.MPEG, interpolation=EXACT
+    frame = converter.reformat(
+        frame, format=video.codec_context.pix_fmt, dst_color_range=ColorRange.MPEG, interpolation=EXACT
     )
     frame.pts, frame.time_base = round(time / TICK), TICK
     return frame
