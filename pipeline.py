@@ -83,11 +83,10 @@ def swapped(
         return Result(still, portrait, warped)
 
     lenders = sources(source, Sourcing.pick(timeline.first), finder)
-    for lender in (
-        next(iter(lenders)) if len(lenders) == 1 and Identity.pick(timeline.first).mode != "self" else ()
-    ):
-        if problem := turned_away("source", lender.main):  # now, and not after a whole clip
-            raise problem
+    if len(lenders) == 1 and Identity.pick(timeline.first).mode != "self":  # now, and not after a whole clip
+        for lender in next(iter(lenders)):
+            if problem := turned_away("source", lender.main):
+                raise problem
     rows = together({"target": finder.portraits(target, "target"), "source": lenders}, finder.host)
     return mapped(run, timeline.along(rows))
 

@@ -27,9 +27,7 @@ class Trail:
     """One person, by frame."""
 
     faces: dict[int, Face] = field(default_factory=dict)
-    scores: list[float] = field(
-        default_factory=list
-    )  # the choice's, of every frame and then, once sure, of every few
+    scores: list[float] = field(default_factory=list)  # of each frame; once sure, of every few
     looks: tuple[Tensor, ...] = ()  # the latest, and a running mean that outlasts something passing by
     last: int = -1
     sure: bool = False  # that these are frames of a clip
