@@ -14,7 +14,7 @@ WOMAN, MAN = portrait("woman", 256), portrait("man", 256)
 RUNS = {
     "photo edit": lambda picture, **more: facewright.edit(picture, smile=1, jaw=0.6, blink=1, **more),
     "diffusion": lambda picture, **more: facewright.edit(
-        picture, engine="diffusion", smile=1, attributes="age=0.4", **more
+        picture, engine="diffusion", smile=1, strength=0.3, **more
     ),
     "photo swap": lambda picture, **more: facewright.swap(MAN, picture, **more),
     "latent swap": lambda picture, **more: facewright.swap(MAN, picture, engine="latent", **more),

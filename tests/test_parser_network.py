@@ -1,7 +1,6 @@
 """The parser's shapes, its shipped file, and what it makes of a public-domain portrait."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -51,7 +50,7 @@ def test_the_shipped_file_is_small_and_describes_itself():
     assert metadata == {
         "format": "facewright-parser",
         "version": "1",
-        "config": json.dumps(asdict(ParserConfig())),
+        "config": json.dumps({"widths": ParserConfig.widths, "depths": ParserConfig.depths}),
     }
     assert {tensor.dtype for tensor in load_file(WEIGHTS).values()} == {torch.float16}
     assert WEIGHTS.stat().st_size < 3_000_000
