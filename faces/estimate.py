@@ -59,7 +59,7 @@ def usable(found: Detection, models: Models, estimator: Estimator | None = None)
                 "Use a photo, or choose another face with `faces`.",
                 "a face shows no skin",
             )
-        yaw, face = abs(float(subject.fitted.angles[0].rad2deg())), subject.face
+        yaw, face = subject.turned, subject.face
         allowed = DOUBT * (1.5 if face.track else 1)  # a clip should not flicker between edited and not
         if yaw < TURNED or (yaw < PROFILE and doubt(found.picture[:3], face, models.tracker) < allowed):
             return None

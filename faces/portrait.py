@@ -63,6 +63,11 @@ class Subject:
         """As they are throughout their clip, if they are in one."""
         return usual_head(self.face.track, self.head) if self.face.track else self.fitted
 
+    @property
+    def turned(self) -> float:
+        """Degrees of yaw from the camera, to either side."""
+        return abs(float(self.fitted.angles[0].rad2deg()))
+
     def bare(self) -> float:
         """The share of the face that nothing covers."""
         frame = self.parts.frame.resized(64)

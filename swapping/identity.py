@@ -53,7 +53,7 @@ def source_of(subject: Subject, sources: Sequence[Portrait]) -> Portrait:
 
 
 def turned_away(name: str, subject: Subject) -> NoFaceError | None:
-    if (yaw := abs(float(subject.fitted.angles[0].rad2deg()))) <= MAX_YAW:
+    if (yaw := subject.turned) <= MAX_YAW:
         return None
     return NoFaceError(
         f"A face in the {name} is turned {yaw:.0f} degrees, and a swap needs both eyes in view. "

@@ -17,13 +17,13 @@ from ..faces.portrait import Portrait, Subject
 from ..faces.regions import plain_skin, whole_face
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, blur_within, resize, smoothstep
-from ..renderers.frames import Box, Frame, reframe
+from ..renderers.frames import Box, reframe
 from .identity import turned_away
 from .matching import TOE
 from .projection import bare_face, project
+from .texture import coarse_frame
 
 MAX_PHOTOS = 200
-CELLS_PER_SPAN = 56
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,7 @@ def _flaws(subject: Subject) -> float:
 def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tuple[Tensor, Subject]:
     landmarks, canvas = subject.face.landmarks, Canvas(picture)
     box = Box.around(landmarks[:, :2], picture, 0.4 * subject.fitted.scale)
-    frame = Frame.covering(box, 1)
-    frame = frame.resized(min(round(frame.width * CELLS_PER_SPAN / subject.fitted.scale), frame.width))
+    frame = coarse_frame(box, subject.fitted.scale)
     span, size, own = subject.fitted.scale / frame.step, (frame.height, frame.width), box.of(canvas.colour)
     bare, plain = bare_face(subject, frame), plain_skin(landmarks, frame)
     log = (resize(own, size) + TOE).log()

@@ -24,6 +24,12 @@ from .projection import project
 CELLS_PER_SPAN = 56
 
 
+def coarse_frame(box: Box, span: float) -> Frame:
+    """The grid over `box` on which colours are matched."""
+    fine = Frame.covering(box, 1)
+    return fine.resized(min(round(fine.width * CELLS_PER_SPAN / span), fine.width))
+
+
 def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
     own, theirs = skin_colour(canvas.colour, subject), skin_colour(source, donor)
     dimming = exposure(canvas.colour, subject) / exposure(source, donor)
@@ -33,8 +39,7 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
 
     span = subject.fitted.scale
     box = Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.22 * span)
-    target, fine = box.of(canvas.colour), Frame.covering(box, 1)
-    frame = fine.resized(min(round(fine.width * CELLS_PER_SPAN / span), fine.width))
+    target, frame = box.of(canvas.colour), coarse_frame(box, span)
     skin, usable = project(source, donor, subject, box, frame)
     if in_colour < 1:  # one photo is black and white, so colour can only be the target's
         tinted = luminance(skin) * (target + 0.01) / (luminance(target) + 0.01)
