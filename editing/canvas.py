@@ -28,16 +28,19 @@ class Canvas:
     def colour(self) -> Tensor:
         return self.picture[:3]
 
-    def move(self, box: Box, flow: Tensor, hold: Hold | None = None) -> None:
-        """Resample `box` along a flow of its size."""
+    def places(self, box: Box, flow: Tensor, hold: Hold | None) -> tuple[Tensor, Tensor, Tensor]:
+        """The x and y at which a flow over `box` reads, and whether each pixel moves at all."""
         flow = hold.flow(flow, box) if hold else flow
-        moving = torch.hypot(*flow) > STILL
         # Nothing is known beyond the picture's edge, so what lies near it stretches instead of leaving it.
         x, y = (
             (line + step).clamp_((line + 0.5) / 2, (line + length - 0.5) / 2)
             for line, step, length in zip(box.lines(), flow, self.picture.shape[:0:-1], strict=True)
         )
-        region = box.of(self.picture)
+        return x, y, torch.hypot(*flow) > STILL
+
+    def move(self, box: Box, flow: Tensor, hold: Hold | None = None) -> None:
+        """Resample `box` along a flow of its size."""
+        (x, y, moving), region = self.places(box, flow, hold), box.of(self.picture)
         torch.where(moving, read(self.picture, x, y, "bicubic").clamp_(0, 1), region, out=region)
         if self._invented:
             box.of(self.unseen).copy_(read(self.unseen, x, y))

@@ -1,52 +1,105 @@
-"""Changes of pose: face, skull and hair move as one relief, and their surroundings give way smoothly."""
+"""Changes of pose: the face slides over the rest of the person, and both over a wall that stays."""
+
+import math
 
 import numpy as np
 import torch
-from scipy.ndimage import distance_transform_edt, label, mean
+from scipy.ndimage import label, mean
 from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..faces.head import HeadParams, rotation
-from ..faces.neighbours import territory, their_faces
+from ..faces.neighbours import their_faces
 from ..faces.portrait import Subject
-from ..faces.regions import region, whole_face
-from ..faces.surface import surface
-from ..renderers.filters import blur, grow, smoothstep
-from ..renderers.frames import Box, Frame, crop, uncrop
-from ..renderers.poisson import membrane
-from ..renderers.warp import invert, squeeze
+from ..faces.regions import height_on_face, whole_face
+from ..renderers.filters import blur, grow, resize, smoothstep
+from ..renderers.frames import Box, Frame, crop, pixel_grid, uncrop
+from ..renderers.resample import read, sample
+from ..renderers.warp import invert, invert_rows, squeeze
+from .backdrop import lifted
 from .canvas import STILL, Canvas
+from .grain import restored_grain
 from .holding import Hold
+from .relief import CELLS_PER_SPAN, relief
 
-CELLS_PER_SPAN = 22
-RELIEF = 1.1  # makes up for the depth that smoothing takes from nose and brow
 MAX_TURN = 65  # degrees; only chained or transferred poses get there
 
 
 def turn(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
-    linear = new.scale / old.scale * rotation(new.angles) @ rotation(old.angles).T
-    change, shift = (linear - torch.eye(3))[:2], (new.position - old.position) / old.scale
-    sideways, tilt = float(1.3 * change[:, :2].norm() + shift.norm()), float(change[:, 2].norm())
-    if sideways + tilt < 1e-4:
+    angle, direction, flat, shift = _parts_of_turn(old, new)
+    sideways = float(1.3 * flat.norm() + shift.norm())
+    if sideways + angle < 1e-4:
         return
     _check(old, new)
-    margin = 0.2 + min(2.2 * sideways + 1.2 * tilt, 1.6)
-    frame = Frame.square(
-        old.position, 2 * (1.9 + margin) * old.scale, 0.0, round(2 * (1.9 + margin) * CELLS_PER_SPAN)
-    )
-    depth, held = _relief(subject, frame, margin)
-    points = ((frame.grid() - old.position) / old.scale).permute(2, 0, 1)
-    motion = (
-        held * (torch.tensordot(change[:, :2], points, 1) + shift[:, None, None])
-        + change[:, 2, None, None] * depth
-    )
-    flow = blur(invert(motion * CELLS_PER_SPAN, depth), 0.6)
-    moving = flow.abs().amax(0) * frame.step > STILL
-    if moving.any():
-        box = Box.around(frame.grid()[moving], canvas.picture, frame.step)
-        canvas.move(box, uncrop(flow * frame.step, frame, box), _hold(canvas, subject, frame))
-        canvas.invent(frame, smoothstep(squeeze(flow), 0.75, 0.55))
+    margin = 0.3 + min(1.3 * sideways, 1.3)
+    cells = 4 * round((2.2 + margin) * CELLS_PER_SPAN / 2)
+    frame = Frame.square(old.position, cells / CELLS_PER_SPAN * old.scale, direction, cells)
+    moved = relief(subject, frame, angle)
+    swing = _swing(flat, shift, smoothstep(moved.head, margin, 0.05))
+    face, rest = (_flow(places, swing) for places in (moved.face, moved.rest))
+    person = grow(subject.parts.person(frame), 0.1 * CELLS_PER_SPAN)
+    near = torch.maximum(person, sample(person, pixel_grid(cells, cells) + face.movedim(0, -1)))[0] > 0.01
+    if (moving := near & (rest.abs().amax(0) * frame.step > STILL)).any():
+        _draw(canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest)
+
+
+def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tensor, Tensor]:
+    """An angle out of the picture's plane, and its direction. Then the similarity that follows in the plane,
+    less the identity, and its shift: both in axes along that direction."""
+    turned = rotation(new.angles) @ rotation(old.angles).T
+    x, y, z = turned[2].tolist()
+    angle, direction = math.atan2(math.hypot(x, y), z), math.atan2(y, x)
+    axes = rotation(torch.tensor([0.0, 0.0, direction]))
+    flat = (axes.T @ turned @ axes @ rotation(torch.tensor([-angle, 0.0, 0.0])))[:2, :2]
+    shift = (new.position - old.position) / old.scale @ axes[:2, :2]
+    return angle, direction, new.scale / old.scale * flat - torch.eye(2), shift
+
+
+def _swing(flat: Tensor, shift: Tensor, held: Tensor) -> Tensor:
+    """The flow, in cells, of a motion in the plane that takes along what is `held`."""
+    size = held.shape[-1] // 4
+    points = (4 * pixel_grid(size, size) - 2 * size) / CELLS_PER_SPAN
+    motion = resize(held, (size, size)) * (points @ flat.T + shift).movedim(-1, 0) * CELLS_PER_SPAN
+    return resize(blur(4 * invert(motion / 4, -resize(held, (size, size))), 0.6), held.shape[1:], "bicubic")
+
+
+def _flow(places: Tensor, swing: Tensor) -> Tensor:
+    """In cells: the turn that takes each to `places`, and then the swing."""
+    size = places.shape[-1]
+    along = blur(invert_rows(places * CELLS_PER_SPAN + size / 2), 0.7)
+    along = sample(along, pixel_grid(size, size) + swing.movedim(0, -1))
+    return swing + torch.cat([along, torch.zeros_like(along)])
+
+
+def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor, rest: Tensor) -> None:
+    hold, person = _hold(canvas, subject, frame), lifted(canvas, subject, box)
+    axes = frame.step * rotation(torch.tensor([0.0, 0.0, frame.angle]))[:2, :2]
+
+    def seen(flow: Tensor, box: Box) -> tuple[Tensor, Tensor, Tensor]:
+        flow = uncrop(torch.tensordot(axes, flow, 1), frame, box)
+        return canvas.places(box, flow, hold)
+
+    x, y, moving = seen(rest, box)
+    layer = person.at(x, y)
+    apart = (face - rest).abs().amax(0) * frame.step > 0.1
+    fine = subject.parts.frame
+    outline = torch.maximum(whole_face(subject.face.landmarks, fine), subject.parts.mask(fine, "glasses"))
+    outline = blur(outline, 0.015 * subject.fitted.scale / fine.step)
+    chin = smoothstep(height_on_face(subject.face.landmarks, fine), 0.2, 0.03) * subject.parts.mask(fine, "skin")
+    outline = torch.maximum(outline, 2 * chin * blur(outline, 0.1 * subject.fitted.scale / fine.step))
+    cheek = apart & (read(outline, *fine.inward(*frame.outward(*(pixel_grid(*face.shape[1:]).movedim(-1, 0) + face))), padding="zeros")[0] > 0.001)
+    if cheek.any():
+        window = Box.around(frame.grid()[cheek] - torch.tensor([box.left, box.top]), layer, 2 * frame.step)
+        x, y, also = seen(face, window.shifted(box.left, box.top))
+        over, under = person.at(x, y), window.of(layer)
+        extent = smoothstep(read(outline, *fine.inward(x, y), padding="zeros"), 0.15, 0.95)
+        under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
+        window.of(moving).logical_or_(also)
+    stretched = smoothstep(squeeze(face), 0.85, 0.55)
+    restored_grain(layer, canvas.colour, box, frame, face, stretched, subject.fitted.scale)
+    person.put_back(canvas, layer, moving)
+    box.of(canvas.unseen).clamp_(min=uncrop(smoothstep(squeeze(rest), 0.75, 0.55), frame, box) * layer[-1:])
 
 
 def _hold(canvas: Canvas, subject: Subject, frame: Frame) -> Hold | None:
@@ -67,34 +120,3 @@ def _check(old: HeadParams, new: HeadParams) -> None:
             f"The edits add up to a turn of {degrees:.0f} degrees; the limit is {MAX_TURN}. "
             "Lower yaw, pitch or the amount of pose that is transferred."
         )
-
-
-def _relief(subject: Subject, frame: Frame, margin: float) -> tuple[Tensor, Tensor]:
-    """Depth in eye spans, and how firmly the head holds each cell. Both are 0 `margin` spans beyond it."""
-    landmarks, params, span = subject.face.landmarks, subject.fitted, CELLS_PER_SPAN
-    seen = surface(subject.head, params, frame)
-    face = whole_face(landmarks, frame, 0.1)
-    offset = (frame.grid() - params.position) / params.scale
-    down = offset @ rotation(params.angles)[:2, 1]
-    near = smoothstep(offset.norm(dim=-1), 2.0, 1.7) * smoothstep(down, 0.7, 0.1)
-    near = near * territory(subject.face, subject.neighbours, frame)
-    head = torch.maximum(torch.maximum(face, seen.skull), subject.parts.person(frame) * near) > 0.5
-    distance = _distance_to(head)
-    held = smoothstep(distance, margin, 0.0)
-
-    # The hollows of the mouth and eyes are spanned, or they would tear teeth and glasses.
-    hollows = grow(region(landmarks, frame, "mouth", "eyes"), 0.05 * span) > 0.3
-    hollows |= grow(subject.parts.mask(frame, "glasses"), 0.05 * span) > 0.3
-    known = (seen.skull > 0.5) & ~hollows
-    depth = membrane(seen.depth * known, ~known & (distance < margin))
-    # Steep sides would stretch into smears, so the slope there is spread over hair and ears.
-    core = grow(face, -0.16 * span)
-    depth = torch.lerp(blur(depth, 0.14 * span), blur(depth, 0.04 * span), core)
-    # A turning skull keeps its outline, so away from the face the depth ends there.
-    outline = smoothstep(_distance_to(~head), 0.4, -0.1) * smoothstep(_distance_to(face > 0.5), 0.1, 0.5)
-    return RELIEF * depth * (1 - blur(outline, 2)) * smoothstep(distance, margin, 0.4 * margin), held
-
-
-def _distance_to(mask: Tensor) -> Tensor:
-    """In eye spans."""
-    return torch.from_numpy(distance_transform_edt(~mask.numpy())).float() / CELLS_PER_SPAN

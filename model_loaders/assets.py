@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 
 from ..faces.estimate import Models
 from ..faces.head import Head, Morphable
+from ..networks.finishers import Backdrop, Delighter
 from ..networks.parser import Parser, ParserConfig
 from .checkpoints import build, read_checkpoint
 from .formats import parsed_note
@@ -43,6 +44,16 @@ def save_head(head: Head) -> None:
 def load_parser(name: str = "parser") -> Parser:
     checkpoint = read_checkpoint(ASSETS / f"{name}.safetensors")
     return build(lambda: Parser(parsed_note(checkpoint, "config", ParserConfig())), checkpoint)
+
+
+@cache
+def load_backdrop() -> Backdrop:
+    return build(Backdrop, read_checkpoint(ASSETS / "backdrop.safetensors"))
+
+
+@cache
+def load_delighter() -> Delighter:
+    return build(Delighter, read_checkpoint(ASSETS / "delighter.safetensors"))
 
 
 def load_models(folders: tuple[Path, ...]) -> Models:

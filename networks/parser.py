@@ -51,12 +51,12 @@ class Parser(nn.Module):
     Any size runs. The shipped weights expect an upright face whose eye span is about 71 pixels.
     """
 
-    def __init__(self, config: ParserConfig) -> None:
+    def __init__(self, config: ParserConfig, inputs: int = 3) -> None:
         super().__init__()
         self.config = config
         self.down = nn.ModuleList(
             nn.Sequential(_conv(before, after, 3, 2), nn.ReLU(), *(Residual(after) for _ in range(depth)))
-            for (before, after), depth in zip(pairwise((3, *config.widths)), config.depths, strict=True)
+            for (before, after), depth in zip(pairwise((inputs, *config.widths)), config.depths, strict=True)
         )
         self.up = nn.ModuleList(Merge(fine, coarse) for fine, coarse in pairwise(config.widths))
         self.head = nn.Sequential(_conv(config.widths[0], 4 * config.classes), nn.PixelShuffle(2))

@@ -59,11 +59,15 @@ def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
 
 
 def fill(picture: Tensor, weight: Tensor) -> Tensor:
-    """Keep the picture where `weight` (`[1, H, W]`) is 1 and spread it smoothly over the rest (push-pull)."""
+    """Keep the picture where `weight` is 1 and spread it smoothly over the rest (push-pull).
+
+    There is one weight for all channels, or one for each.
+    """
     if max(picture.shape[-2:]) <= 6:
         return torch.lerp(mean_within(picture, weight + 1e-12), picture, weight)
     pooled = F.avg_pool2d(torch.cat([picture * weight, weight])[None], 2, ceil_mode=True)[0]
-    coarse = fill(pooled[:-1] / pooled[-1:].clamp(min=1e-12), (2 * pooled[-1:]).clamp(max=1))
+    values, weights = pooled.split([len(picture), len(weight)])
+    coarse = fill(values / weights.clamp(min=1e-12), (2 * weights).clamp(max=1))
     return torch.lerp(resize(coarse, picture.shape[-2:]), picture, weight)
 
 
@@ -75,7 +79,7 @@ def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
 
 def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
     """The weighted mean colour, `[C, 1, 1]`."""
-    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum().clamp(min=1e-12)
+    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum((-2, -1), keepdim=True).clamp(min=1e-12)
 
 
 def grow(mask: Tensor, distance: float) -> Tensor:

@@ -48,6 +48,9 @@ class Box:
     def size(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
 
+    def shifted(self, x: int, y: int) -> "Box":
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
     def of(self, picture: Tensor) -> Tensor:
         """A view, not a copy."""
         return picture[..., self.top : self.bottom, self.left : self.right]

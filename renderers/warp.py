@@ -41,6 +41,14 @@ def invert(motion: Tensor, depth: Tensor) -> Tensor:
     return fill(fragments.interpolate(-motion.flatten(1).T[None], triangles)[0], fragments.mask[0])
 
 
+def invert_rows(places: Tensor) -> Tensor:
+    """The flow along x that takes each pixel of a `[1, H, W]` picture to `places`, which rise along a row."""
+    x = (torch.arange(places.shape[-1]) + 0.5).expand_as(places).contiguous()
+    after = torch.searchsorted(places.contiguous(), x).clamp_(1, places.shape[-1] - 1)
+    low, high = places.gather(-1, after - 1), places.gather(-1, after)
+    return after - 0.5 + (x - low) / (high - low).clamp(min=1e-3) - x
+
+
 def squeeze(flow: Tensor) -> Tensor:
     """Old area per new pixel, `[1, H, W]`: below 1 where the picture is stretched."""
     (xx, xy), (yx, yy) = gradient(flow[:1]), gradient(flow[1:])

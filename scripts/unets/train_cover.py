@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from chance import Chance
 from covers import make_covered
 from hands import draw_hand
-from pictures import SIZE, held_out, read_faces
+from pictures import held_out, parsed, read_faces
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from train import save
@@ -21,22 +21,15 @@ from facewright.model_loaders.assets import load_parser
 from facewright.networks.parser import COVERS, Parser
 from facewright.training.optimisers import optimisers
 
-RATE, BATCH, HANDS, ZOOM = 1.2e-3, 12, 1500, 0.8  # the parser knows faces smaller than FFHQ's
-
-
-@torch.no_grad()
-def parsed(picture: Tensor) -> Tensor:
-    """The parser's classes as bytes, and an empty layer as `scenes` expects."""
-    small = F.interpolate(picture[None] / 255, scale_factor=ZOOM, mode="bilinear", antialias=True)
-    classes = F.interpolate(load_parser()(small).softmax(1), SIZE, mode="bilinear")[0]
-    return F.pad(classes * 255, (0, 0, 0, 0, 0, 1)).round().byte()
+RATE, BATCH, HANDS = 1.2e-3, 12, 1500
 
 
 def prepared(pictures: Tensor, path: Path) -> dict[str, Tensor]:
     if not path.exists():
         random.seed(0)
         hands = torch.stack([draw_hand().half() for _ in range(HANDS)])
-        save_file({"hands": hands, "classes": torch.stack([parsed(each) for each in pictures])}, path)
+        classes = F.pad(parsed(pictures) * 255, (0, 0, 0, 0, 0, 1))  # and an empty layer, as `scenes` expects
+        save_file({"hands": hands, "classes": classes.round().byte()}, path)
     return load_file(path)
 
 

@@ -75,12 +75,12 @@ def fit(parser: Parser, sources: Tensor, landmarks: Tensor, batch: int, seconds:
             print(f"step {steps}, {progress:.0%}: loss {loss.item():.4f}", flush=True)
 
 
-def save(parser: Parser, path: Path) -> None:
+def save(parser: Parser, path: Path, kind: str = "parser") -> None:
     folded = copy.deepcopy(parser).cpu().eval()
     fold_norms(folded)
     weights = {name: value.half().contiguous() for name, value in folded.state_dict().items()}
     config = json.dumps(asdict(parser.config))
-    save_file(weights, path, {"format": "facewright-parser", "version": "1", "config": config})
+    save_file(weights, path, {"format": f"facewright-{kind}", "version": "1", "config": config})
 
 
 def main() -> None:

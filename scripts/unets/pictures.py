@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import copy
+
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
 
-SIZE = 256
+from facewright.model_loaders.assets import load_parser
+
+SIZE, ZOOM = 256, 0.8  # the parser knows faces smaller than FFHQ's
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -24,7 +29,15 @@ def read_faces(folder: Path, work: Path) -> tuple[Tensor, Tensor]:
     landmarks = load_file(work / "landmarks.safetensors")
     names = sorted(landmarks)
     pictures = read(folder / name for name in names)
-    return pictures.to(DEVICE), torch.stack([landmarks[name] for name in names]).to(DEVICE)
+    return pictures.to(DEVICE), torch.stack([landmarks[name] for name in names]).float().to(DEVICE)
+
+
+@torch.no_grad()
+def parsed(pictures: Tensor) -> Tensor:
+    """The shipped parser's classes, `[N, 5, H, W]`."""
+    parser = copy.deepcopy(load_parser()).to(DEVICE)
+    smaller = (F.interpolate(each / 255, scale_factor=ZOOM, mode="bilinear", antialias=True) for each in pictures.split(16))
+    return torch.cat([F.interpolate(parser(each).softmax(1), SIZE, mode="bilinear") for each in smaller])
 
 
 def write_sheet(tiles: Tensor, columns: int, path: Path) -> None:
