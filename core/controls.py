@@ -23,6 +23,7 @@ class Control:
     options: tuple[str, ...] = ()
     advanced: bool = False
     whole: bool = False
+    late: bool = False  # newer than its group's nodes, on which it must come last
 
     @property
     def switch(self) -> bool:
@@ -45,10 +46,8 @@ def _declare(control: Control) -> Any:
     return field(default=control.default, metadata={"control": control})
 
 
-def number(
-    default: float, low: float, high: float, help: str, *, step: float = 0.01, advanced: bool = False
-) -> Any:
-    return _declare(Control(default, help, span=(low, high), step=step, advanced=advanced))
+def number(default: float, low: float, high: float, help: str, **details: Any) -> Any:
+    return _declare(Control(default, help, span=(low, high), **details))
 
 
 def count(default: int, low: int, high: int, help: str, *, step: int = 1, advanced: bool = False) -> Any:

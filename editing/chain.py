@@ -1,7 +1,7 @@
 """Every edit at once, as Edit Face, `facewright.edit` and the command line offer it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.errors import FacewrightError
@@ -50,6 +50,8 @@ class Edit:
 def take_from(portrait: Portrait, reference: Portrait, asked: Transfer) -> Portrait:
     """Every chosen face takes after the reference's largest."""
     portrait = portrait.keeping(lambda _: reference.lack("reference"))
+    if "expression" in asked.aspects() and asked.amount:
+        portrait = replace(portrait, subjects=tuple(replace(each, lender=reference) for each in portrait.subjects))
     return portrait.edit(lambda subject: transfer(subject, _lead(subject, reference.main, asked), asked))
 
 

@@ -1,4 +1,4 @@
-"""What shows between moved lips: the photo's own teeth if it has enough of them, else painted ones."""
+"""What shows between moved lips: the photo's own teeth, else a copied expression's, else painted ones."""
 
 from dataclasses import replace
 
@@ -6,20 +6,22 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
-from ..faces.head import HeadParams, units
+from ..faces.head import HeadParams, smile_of, units
 from ..faces.lips import OWN_TEETH, SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
+from ..faces.regions import region
 from ..renderers.colour import luminance, on_skin
-from ..renderers.filters import blur, smoothstep
+from ..renderers.filters import blur, mean_within, smoothstep
 from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.outlines import between, curve
 from ..renderers.resample import sample
 from .canvas import Canvas
-from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
+from .mouth_interior import BITE_BELOW_LIPS, Jaws, in_look, paint_interior, read_look
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
 JAW_APART = 0.025  # a drop, in eye spans, that opens a space between the rows of teeth
+LENDING_TURN, LENDING_SIZE = 25, 0.55  # the most degrees apart, and the least share of the size
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 
 
@@ -44,7 +46,7 @@ def fill_mouth(
         return
     jaws = _jaws(subject, params, frame, span)
     drop = JAW_TRAVEL * float((params.expression - subject.fitted.expression) @ units(jawOpen=1))
-    if _enough_teeth(gap_was, gap, drop):
+    if own := _enough_teeth(gap_was, gap, drop):
         shift = jaws.bite - float(_front_teeth(subject, subject.fitted, frame)[1])
         teeth, shown, jaws = _own_teeth(before, was, now, shift, drop * span, jaws)
     else:  # cutting a little into the lips removes the line, or the slivers of teeth, that lay between them
@@ -53,11 +55,44 @@ def fill_mouth(
     x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
     hole = between(curve(now[0], x), curve(now[1], x), y, 1 + 0.006 * span)
     if shown.min() < 1:
-        painted = paint_interior(crop(canvas.colour, frame).clamp(0, 1), now[0], now[1], jaws)
-        slit = 0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)  # little light gets between close lips
-        teeth = torch.lerp(painted * slit, teeth, shown)
+        view = crop(canvas.colour, frame).clamp(0, 1)
+        made = None if own else _lent_teeth(subject, view, now, jaws)
+        if made is None:  # little light gets between close lips
+            made = paint_interior(view, now[0], now[1], jaws) * (0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07))
+        teeth = torch.lerp(made, teeth, shown)
         canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
+
+
+def _lent_teeth(subject: Subject, view: Tensor, now: Tensor, jaws: Jaws) -> Tensor | None:
+    """The inside of the mouth whose expression was copied, in this photo's light, if it suits."""
+    if subject.lender is None or not _suits(subject.lender.main, subject, now, jaws.span):
+        return None
+    landmarks = subject.lender.main.face.landmarks
+    frame = names.mouth_frame(landmarks, jaws.span)
+    theirs = crop(subject.lender.picture[:3], frame, "bicubic").clamp(0, 1)
+    was = _curves(into_flesh(landmarks, 0.002), frame)
+    look, their_look = read_look(view, *now, jaws), read_look(theirs, *was, Jaws(jaws.span, *was[0, 5].tolist()))
+    enamel = mean_within(theirs, region(landmarks, frame, "mouth_inside") * theirs.amin(0) ** 6 + 1e-12)
+    if their_look.colourful < look.colourful - 0.5 or luminance(enamel) < 0.7 * luminance(their_look.enamel):
+        return None  # grey, dingy or in shadow
+    teeth = _own_teeth(theirs, was, now, float(now[0, 5, 1] - was[0, 5, 1]), 0, jaws)[0]
+    return in_look(teeth * (look.enamel / enamel.lerp(their_look.enamel, 0.4)) ** 0.85, look)
+
+
+def _suits(lender: Subject, subject: Subject, now: Tensor, span: float) -> bool:
+    """Their mouth is about as far open, seen from about the same side, sharp enough and in plain view."""
+    landmarks = lender.face.landmarks
+    gap, theirs = float((now[1] - now[0]).norm(dim=1).max()) / span, lip_gap(landmarks)
+    cover = lender.parts.cover(frame := names.mouth_frame(landmarks, 32))
+    return (
+        not (lender.face.track and lender.face.track.moves)  # or teeth would change from frame to frame
+        and theirs > 0.012
+        and 0.5 * theirs < gap < 1.4 * theirs + 0.02
+        and float((lender.usual.angles - subject.usual.angles)[:2].norm().rad2deg()) < LENDING_TURN
+        and lender.usual.scale > LENDING_SIZE * min(subject.usual.scale, 300)
+        and (cover is None or float((cover * region(landmarks, frame, "mouth")).max()) < 0.3)
+    )
 
 
 def _curves(landmarks: Tensor, frame: Frame) -> Tensor:
@@ -78,7 +113,7 @@ def _shade_seam(canvas: Canvas, frame: Frame, lips: Tensor, span: float, amount:
     line = (lips[0] + lips[1]) / 2
     below = (y - curve(line, x[0])) / span
     within = smoothstep(torch.minimum(x - line[0, 0], line[-1, 0] - x) / span, -0.02, 0.02)
-    shadow = 0.75 * torch.exp(-((below / 0.007) ** 2)) + 0.3 * torch.exp(-(((below + 0.005) / 0.022) ** 2))
+    shadow = 0.5 * torch.exp(-((below / 0.006) ** 2)) + 0.22 * torch.exp(-(((below + 0.005) / 0.022) ** 2))
     canvas.shade(frame, on_skin(torch.exp(-amount * shadow * within)[None], crop(canvas.colour, frame)))
 
 
@@ -89,7 +124,7 @@ def _front_teeth(subject: Subject, params: HeadParams, frame: Frame) -> Tensor:
 
 
 def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
-    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1)) - 0.06, 0)
+    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression), 0)
     midline, bite = _front_teeth(subject, params, frame).tolist()
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))
 

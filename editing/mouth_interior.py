@@ -45,7 +45,7 @@ class _Opening:
 
 
 @dataclass(frozen=True)
-class _Look:
+class Look:
     """What the skin and lips say about the photo. Colours are `[3, 1, 1]`."""
 
     skin: Tensor
@@ -65,18 +65,23 @@ def paint_interior(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> Te
     is not read. `upper` and `lower` are `[N, 2]` points from left to right that share their corners.
     """
     box = Box.around(torch.cat([upper, lower]), view, margin=4 + 0.02 * jaws.span)
-    look = _read_look(view, upper, lower, jaws)
+    look = read_look(view, upper, lower, jaws)
     zoom = math.ceil(DRAWN_PER_MM * SPAN_MM / jaws.span)
     fine, mouth = (_opening(box, n, upper, lower, jaws) for n in (zoom, 1))
     drawing = F.avg_pool2d(_shade_rows(*_draw_rows(fine, jaws, look), fine, jaws, look), zoom)
     lips = fill(box.of(view), smoothstep(_outside(mouth), 0.3, 0.8))
     interior = blur(_within_lips(drawing, lips, mouth), look.softness)
     interior = interior + look.grain * luminance(interior).sqrt() * _noise(mouth, SPAN_MM / jaws.span)
+    painted = view.clone()
+    box.of(painted).copy_(in_look(interior, look))
+    return painted
+
+
+def in_look(interior: Tensor, look: Look) -> Tensor:
+    """Grey or toned, if the photo is."""
     grey, skin = luminance(interior), luminance(look.skin)
     toned = grey + (look.skin - skin) * (grey / skin).clamp(max=1)
-    painted = view.clone()
-    box.of(painted).copy_(torch.lerp(toned, interior, look.colourful).clamp(0, 1))
-    return painted
+    return torch.lerp(toned, interior, look.colourful).clamp(0, 1)
 
 
 def _opening(box: Box, zoom: int, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Opening:
@@ -109,7 +114,7 @@ def _noise(mouth: _Opening, cell: float) -> Tensor:
     return 1.25 * sample(tile, points / cell + 48, padding="reflection")
 
 
-def _read_look(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Look:
+def read_look(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> Look:
     box = Box.around(torch.cat([upper, lower]), view, margin=0.22 * jaws.span)
     mouth, picture = _opening(box, 1, upper, lower, jaws), box.of(view)
     distance = _outside(mouth)
@@ -126,7 +131,7 @@ def _read_look(view: Tensor, upper: Tensor, lower: Tensor, jaws: Jaws) -> _Look:
     darkest = torch.where(known > 0.99, grey, 1).min()
     colourful = float(smoothstep(_hue_spread(picture, near + 1e-4 * known), 0.015, 0.026))
     softness, grain = _texture(grey, smoothstep(distance, 2.5 + 4 * SPAN_MM / jaws.span, 9))
-    return _Look(
+    return Look(
         skin,
         lip,
         darkest * (skin / luminance(skin)),
@@ -176,13 +181,13 @@ def _daylight(mouth: _Opening, depth: Tensor | float) -> Tensor:
     return under_lip * over_lip * slit * corner / (1 + (depth / 44) ** 2)
 
 
-def _draw_rows(mouth: _Opening, jaws: Jaws, look: _Look) -> tuple[Row, Row]:
+def _draw_rows(mouth: _Opening, jaws: Jaws, look: Look) -> tuple[Row, Row]:
     """The upper and the lower teeth."""
     scene = (mouth.x, mouth.y, jaws.yaw, jaws.pitch, math.atan(45 * look.slope))
     return draw_row(*scene), draw_row(*scene, edge=_lower_edge(jaws.drop * SPAN_MM / jaws.span))
 
 
-def _shade_rows(top: Row, bottom: Row, mouth: _Opening, jaws: Jaws, look: _Look) -> Tensor:
+def _shade_rows(top: Row, bottom: Row, mouth: _Opening, jaws: Jaws, look: Look) -> Tensor:
     """The cavity, then the lower row, then the upper."""
     per_mm = 1 / float(mouth.x[1] - mouth.x[0])
     gain = torch.exp(0.8 * look.slope * mouth.x.clamp(-25, 25))
@@ -209,7 +214,7 @@ def _within_lips(drawing: Tensor, lips: Tensor, mouth: _Opening) -> Tensor:
     return torch.lerp(wet, drawing, smoothstep(inside, 0.0, 0.8))
 
 
-def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor, look: _Look) -> Tensor:
+def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor, look: Look) -> Tensor:
     """A row of teeth over what lies behind it. Shadows turn red, being lit by the flesh around them."""
     cover = row.enamel + row.gum
     lit = gain * _daylight(mouth, row.depth / cover.clamp(min=1e-3))

@@ -8,6 +8,7 @@ from torch import Tensor
 from ..faces import landmarks as names
 from ..faces.creases import crease_gain
 from ..faces.head import smile_of, units
+from ..faces.lips import SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
 from ..renderers.filters import blur, smoothstep
@@ -38,7 +39,8 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
         _fold(canvas, subject, old)
         # A change of shape alone takes the teeth along.
         inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
-        canvas.move(box, face_flow(old, new, box, subject.head, reach), hold)
+        closed = lip_gap(new) < SHUT < lip_gap(old)  # then no sliver of teeth may come along
+        canvas.move(box, face_flow(into_flesh(old, 0.008) if closed else old, new, box, subject.head, reach), hold)
         if inside is not None:
             fill_mouth(canvas, inside, old, new, subject, params)
 
@@ -46,11 +48,10 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
 def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:
     """Shade the cheeks and folds of a change in smile, before the skin moves."""
     if smile_of(subject.edited.expression - subject.fitted.expression):
-        frame = Frame.covering(
-            Box.around(landmarks[:, :2], canvas.picture), max(subject.fitted.scale / 96, 1)
-        )
-        folds = crease_gain(subject.head, subject.fitted, subject.edited, landmarks, frame)
-        canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), crop(canvas.colour, frame)))
+        frame = Frame.covering(Box.around(landmarks[:, :2], canvas.picture), max(subject.fitted.scale / 160, 1))
+        view = crop(canvas.colour, frame)
+        folds = crease_gain(subject.head, subject.fitted, subject.edited, landmarks, frame, view)
+        canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), view))
 
 
 def _behind_glasses(new: Tensor, old: Tensor, subject: Subject) -> Tensor:

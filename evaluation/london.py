@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import ge
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,11 @@ Findings = Iterator[tuple[Goal, Value]]
 
 UNTOUCHED = Count("Default settings return the input, bit for bit", "all", lambda v: v == 1)
 SMILE_AREA = Worst("Pixels that a broad smile changes", "under 25%", lambda v: v < 0.25, ".1%")
-SMILE_SHARE = Share("Mouth landmarks, share of the way to the real smile", "55% or more", lambda v: v >= 0.55)
+SMILE_SHARE = Share("Mouth landmarks, share of the way to the real smile", "65% or more", lambda v: v >= 0.65)
 SMILE_LIKENESS = Goal(
     "Recogniser's distance to the real smile, less the neutral photo's",
-    "+0.02 or less",
-    lambda v: v <= 0.02,
+    "below 0",
+    lambda v: v < 0,
     "+.3f",
 )
 SWAP_MATCH = Count("The source is the best match", "95% or more", lambda v: v >= 0.95)
@@ -162,12 +163,12 @@ def _default(london: London, person: int) -> Findings:
 
 def _yaw(london: London, person: int) -> Findings:
     photo, before = london.photo(person)
-    for angle in (15, -15):
+    for angle, allowed in ((15, 3), (-15, 3), (25, 4), (-25, 4)):
         after, name = read(london.edit(photo, yaw=angle)), f"Yaw {angle:+}"
         turn = measures.yaw(after.landmarks) - measures.yaw(before.landmarks)
         was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (before, after))
         yield Goal(f"{name}: turn, degrees", form="+.1f"), turn
-        yield Goal(f"{name}: error, degrees", "3 or less", lambda v: v <= 3, ".1f"), abs(turn - angle)
+        yield Goal(f"{name}: error, degrees", f"{allowed} or less", partial(ge, allowed), ".1f"), abs(turn - angle)
         yield Goal(f"{name}: fine detail kept", "80% or more", lambda v: v >= 0.8), now / was
         yield Count(f"{name}: matched to the person", "all", lambda v: v == 1), london.matched(after, person)
 

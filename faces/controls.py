@@ -23,6 +23,9 @@ class Pose(Controls):
     shift_x: float = number(0, -0.5, 0.5, "Move the head to the right, in eye spans.", advanced=True)
     shift_y: float = number(0, -0.5, 0.5, "Move the head up, in eye spans.", advanced=True)
     zoom: float = number(1, 0.8, 1.25, "The head's size against the body.", advanced=True)
+    hold_gaze: float = number(
+        0, 0, 1, "1 keeps the eyes on what they looked at, such as the camera, as the head turns.", late=True
+    )
 
 
 @dataclass(frozen=True)

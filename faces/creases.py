@@ -6,23 +6,33 @@ import torch
 from torch import Tensor
 
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, blur_within, smoothstep
+from ..renderers.filters import blur, blur_within, grow, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
 from .atlas import ATLAS, SPAN, from_atlas, layout, to_atlas
-from .head import Head, HeadParams, units
-from .landmarks import face_frame
+from .head import Head, HeadParams, smile_of, units
+from .landmarks import eye_span, face_frame
 from .parsing import Parts
-from .regions import plain_skin
+from .regions import plain_skin, region
 
 FOLD_STRENGTH = 0.45  # the faces that the folds were learnt from are older and more harshly lit than most
-LIMIT = 0.2  # on a crease's log brightness; anything stronger is a beard or a cast shadow
+FINEST = 0.017  # eye spans; thinner lines are not copied from face to face
+LIMIT = 0.3  # on a crease's log brightness; anything stronger is a beard or a cast shadow
 
 
 @cache
 def _zones(head: Head) -> tuple[Tensor, Tensor]:
     """On the atlas: plain skin, and the part of it that a smile shades."""
-    skin = plain_skin(layout(head)[0], ATLAS)
-    return skin, skin * smoothstep(blur(head.folds.abs(), 0.05 * SPAN), 0.003, 0.02)
+    points = layout(head)[0]
+    skin = plain_skin(points, ATLAS)
+    within = grow(region(points, ATLAS, "face"), -0.09 * SPAN) * (1 - grow(region(points, ATLAS, "nose"), 0.02 * SPAN))
+    return skin, skin * within * smoothstep(blur(head.folds.abs(), 0.11 * SPAN), 0.001, 0.007)
+
+
+@cache
+def smile_lines(head: Head) -> Tensor:
+    """On the atlas: how much of the cheeks' shading a smile accounts for. Little, up by the eyes."""
+    nose, y = layout(head)[0][1, 1], ATLAS.lines()[1]
+    return 0.25 + 0.75 * smoothstep(y - nose, -0.22, -0.05)[None]
 
 
 def _folds(head: Head, expression: Tensor) -> Tensor:
@@ -42,11 +52,24 @@ def measure_creases(
     )
     shading, bare = to_atlas(layers, frame.from_picture(landmarks[:, :2]), head).split(1)
     seen = skin * smoothstep(bare, 0.7, 0.95)
-    detail = blur_within(shading, seen, 0.017 * SPAN) - blur_within(shading, seen, 0.15 * SPAN)
+    detail = blur_within(shading, seen, FINEST * SPAN) - blur_within(shading, seen, 0.15 * SPAN)
     return LIMIT * ((detail - _folds(head, expression)) / LIMIT).tanh() * cheeks * seen
 
 
-def crease_gain(head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor, frame: Frame) -> Tensor:
-    """`[1, H, W]`: what takes the cheeks of a face at `landmarks` from `old` to `new`."""
+def undone(old: HeadParams, new: HeadParams) -> float:
+    """The share of the photo's smile lines that go with its smile."""
+    return min(max(smile_of(old.expression - new.expression), 0), smile_of(old.expression), 0.8) / 0.8
+
+
+def crease_gain(head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor, frame: Frame, view: Tensor) -> Tensor:
+    """`[1, H, W]`: what takes the cheeks of a face at `landmarks`, as in `view`, from `old` to `new`."""
     change = _folds(head, new.expression) - _folds(head, old.expression) + new.creases - old.creases
-    return from_atlas(change, landmarks, head, frame).exp()
+    layers = torch.cat([change, *_zones(head), smile_lines(head).expand_as(change)])
+    change, skin, cheeks, lower = from_atlas(layers, landmarks, head, frame).split(1)
+    if share := undone(old, new):
+        span, shading = eye_span(landmarks) / frame.step, (luminance(view).clamp(min=0) + 0.04).log()
+        lines = blur(shading, 0.004 * span) - blur_within(shading, skin, FINEST * span)
+        # Skin that is lined all over is lined at rest too.
+        usual = mean_within(lines.abs(), skin * (1 - cheeks))
+        change = change - share * smoothstep(usual, 0.075, 0.015) * cheeks * lower * lines.clamp(-LIMIT, LIMIT)
+    return change.exp()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..renderers.shading import even_light, lamp, shade
 from .controls import Expression, Light, Pose, Shape
+from .creases import smile_lines, undone
 from .head import PARTING, TRAITS, HeadParams, rotation, smile_of, units
 from .landmarks import LIP_POINTS, MESH_POINTS
 from .lips import OWN_TEETH, lip_gap
@@ -21,10 +22,11 @@ OVERHEAD = torch.tensor([0.0, 0, 1, 0, 0, 0, 1, 0, 0])[:, None]  # the harmonics
 
 
 def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
-    head = subject.edited
+    head, turn = subject.edited, torch.tensor([pose.yaw, pose.pitch, pose.roll]).deg2rad()
     return replace(
         head,
-        angles=head.angles + torch.tensor([pose.yaw, pose.pitch, pose.roll]).deg2rad(),
+        angles=head.angles + turn,
+        gaze=head.gaze - pose.hold_gaze * turn[:2],
         position=head.position + subject.fitted.scale * torch.tensor([pose.shift_x, -pose.shift_y]),
         scale=head.scale * pose.zoom,
     )
@@ -33,7 +35,6 @@ def edit_pose(subject: Subject, pose: Pose) -> HeadParams:
 def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
     head, own = subject.edited, subject.fitted
     kept = own.expression * (1 - asked.neutralise)
-    closing = max(-asked.mouth_open, -asked.smile, 0)
     change = (
         _smile(asked.smile, kept, (1 - asked.neutralise) * lip_gap(subject.face.landmarks))
         + _either(asked.mouth_open, units(jawOpen=0.6, mouthUpperUp=0.3, mouthLowerDown=0.2), -kept * OPENERS)
@@ -45,13 +46,14 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         - asked.neutralise * own.expression
     )
     gaze = torch.tensor([asked.gaze_x, asked.gaze_y]).deg2rad()
+    gone = undone(own, replace(own, expression=own.expression + change))
+    closing = max(-asked.mouth_open, -asked.smile, asked.neutralise, gone * (asked.smile < 0))
     return replace(
         head,
         expression=head.expression + change,
         gaze=head.gaze + gaze,
-        creases=head.creases
-        - 0.7 * min(max(-smile_of(change), 0), smile_of(own.expression), 1) * own.creases,
-        residual=head.residual - max(asked.neutralise, closing) * LIPS * own.residual,
+        creases=head.creases - gone * smile_lines(subject.head) * (0.6 * own.creases - 0.25 * own.creases.abs()),
+        residual=head.residual - closing * LIPS * own.residual,
     )
 
 

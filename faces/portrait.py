@@ -57,6 +57,7 @@ class Subject:
     edited: HeadParams
     flame: FlameHead | None = None  # as the photo shows them; snapshots then draw it, following `edited`
     neighbours: tuple[Face, ...] = ()
+    lender: "Portrait | None" = None  # whose expression was copied; their teeth and tongue may come along
 
     @property
     def usual(self) -> HeadParams:

@@ -41,7 +41,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
     if "expression" in taken:  # creases count as expression only as far as the smiles differ
         apart = min(abs(smile_of(change["expression"])) / 0.4, 1.0)
-        change["creases"] = (0.5 + 0.35 * alike) * apart * (reference.creases - own.creases)
+        change["creases"] = (0.45 + 0.55 * alike) * apart * (reference.creases - own.creases)
     if {"shape", "expression"} <= taken:
         change["residual"] = residual
     elif "shape" in taken:
@@ -52,10 +52,10 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
             motion - lost_smile(subject, reshaped + motion) - reopening(subject, reshaped + motion)
         )
     elif "expression" in taken:
-        # Between two photos of one person, what seems a change of shape about the mouth is expression too.
-        change["residual"] = torch.lerp(
-            LIPS * residual, residual + reshaped + _profile(subject, reference), alike * _muzzle(subject)
-        )
+        # Between two photos of one person, what seems a change of shape is expression too.
+        whole = residual + reshaped + smile_of(change["expression"]) * _corners(subject)
+        whole = whole if "pose" in taken else whole + _profile(subject, reference)
+        change["residual"] = torch.lerp(LIPS * residual, whole, alike)
     head = subject.edited
     return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
 
@@ -114,7 +114,8 @@ def _trusted(motion: Tensor, subject: Subject, reference: HeadParams) -> Tensor:
     return motion.lerp(symmetric(subject, motion) / 2, turned)
 
 
-def _muzzle(subject: Subject) -> Tensor:
-    """`[468, 1]`: 1 about the mouth, fading to 0 at the eyes."""
-    points = subject.head.landmarks.mean[:, :2]
-    return smoothstep((points - points[LOWER_LIP_INNER].mean(0)).norm(dim=1, keepdim=True), 0.8, 0.45)
+def _corners(subject: Subject) -> Tensor:
+    """A smile's corners end in a crease, further up and out than the tracker puts them."""
+    points = subject.head.landmarks.mean
+    near = torch.exp(-((torch.cdist(points, points[[61, 291]]).amin(1, keepdim=True) / 0.1) ** 2))
+    return near * (points.sign() * torch.tensor([0.006, 0, 0]) - torch.tensor([0, 0.013, 0]))

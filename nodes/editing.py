@@ -30,7 +30,7 @@ def _schema(group: type[Controls], description: str, *aliases: str) -> io.Schema
         category=CATEGORY,
         description=description,
         search_aliases=list(aliases),
-        inputs=[heads_input(), *widgets(group)],
+        inputs=[heads_input(), *widgets(group), *widgets(group, late=True)],
         outputs=[heads_output()],
     )
 

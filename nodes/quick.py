@@ -42,6 +42,7 @@ class EditFace(io.ComfyNode):
                 *widgets(Detecting, optional=True),
                 person_input(),
                 *widgets(Sequencing, optional=True),
+                *widgets(*GROUPS, late=True),
                 *mask_inputs(),
             ],
             outputs=warped_outputs(),

@@ -9,15 +9,16 @@ from ..core.controls import Control, Controls
 from ..faces.controls import ASPECTS, Transfer
 
 
-def widgets(*groups: type[Controls], optional: bool = False) -> list[io.Input]:
+def widgets(*groups: type[Controls], optional: bool = False, late: bool = False) -> list[io.Input]:
     """Saved workflows hold widget values by position, so a new control goes after all of a node's others.
 
-    It is also `optional`, as workflows in the API's format lack it.
+    It is also `optional`, as workflows in the API's format lack it. `late` gives those that joined a group.
     """
     inputs: list[io.Input] = []
     for group in groups:
         for name, control in group.declared().items():
-            inputs += _take_toggles() if name == "take" else [_widget(name, control, optional)]
+            if control.late == late:
+                inputs += _take_toggles() if name == "take" else [_widget(name, control, optional or late)]
     return inputs
 
 

@@ -50,7 +50,7 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
     overlay, small = _overlay(subject, frame, target, usable), resize(skin, usable.shape[1:])
-    toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame), small)
+    toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
     gain = match_light(softened, overlay)
     slope = detail * (softened * gain + TOE) / (small + TOE)
@@ -61,10 +61,10 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
 
 
-def _creases(donor: Subject, subject: Subject, frame: Frame) -> Tensor:
+def _creases(donor: Subject, subject: Subject, frame: Frame, skin: Tensor) -> Tensor:
     """The gain that trades the creases of the donor's expression for most of the subject's."""
     mimicking = transfer(replace(donor, edited=donor.fitted), subject.fitted, Transfer("expression", 0.7))
-    return crease_gain(donor.head, donor.fitted, mimicking, subject.face.landmarks, frame)
+    return crease_gain(donor.head, donor.fitted, mimicking, subject.face.landmarks, frame, skin)
 
 
 def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> Overlay:

@@ -15,6 +15,7 @@ from train import save
 from facewright.networks.parser import Parser
 from facewright.training.optimisers import optimisers
 
+HALF = torch.bfloat16 if DEVICE.type == "cuda" else torch.float32
 Step = Callable[[], tuple[Tensor, list[Tensor]]]  # a loss, and batches of pictures to look at
 
 
@@ -30,7 +31,7 @@ def arguments(description: str | None) -> argparse.Namespace:
 
 
 def halved() -> torch.autocast:
-    return torch.autocast(DEVICE.type, torch.bfloat16)
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=HALF != torch.float32)
 
 
 class Perception(nn.Module):
@@ -56,7 +57,7 @@ def train(network: Parser, step: Step, given: argparse.Namespace, kind: str) -> 
     if given.start:
         network.load_state_dict(load_file(given.start))
     network.to(DEVICE, memory_format=torch.channels_last)
-    steppers = optimisers("muon", list(network.parameters()), given.rate, torch.bfloat16)
+    steppers = optimisers("muon", list(network.parameters()), given.rate, HALF)
     start, losses = time.monotonic(), []
     while (done := (time.monotonic() - start) / given.seconds) < 1:
         loss, shown = step()
