@@ -47,21 +47,22 @@ def _cover(eye: EyeView, skin: Tensor) -> Tensor:
 
 
 def _skin(eye: EyeView, edge: Tensor) -> Tensor:
-    """The colour around the eye, shaded as a dome, with fine creases as strong as the photo's own."""
+    """The colour around the eye, shaded as a dome, with the photo's own texture."""
     size, grey = eye.size, luminance(eye.picture)
     around = (1 - _opened(eye, 0.1)) * smoothstep(eye.y - eye.top, -0.34 * size, -0.24 * size)
     around = around * torch.where(
-        eye.y < edge, 1.0, 0.3 * smoothstep(eye.y - eye.bottom, 0.06 * size, 0.12 * size)
+        eye.y < edge, 1.0, 0.45 * smoothstep(eye.y - eye.bottom, 0.06 * size, 0.12 * size)
     )
     lit = around * smoothstep(grey / blur_within(grey, around, 0.2 * size).clamp(min=0.01), 0.55, 0.95)
     colour = blur_within(eye.picture, lit, 0.06 * size).clamp(min=0.005)
     height = ((edge - eye.y) / (edge - eye.top + 0.1 * size).clamp(min=1)).clamp(0, 1.2)
     bulge = (torch.pi * (0.08 + 0.8 * height)).sin().clamp(min=0) * smoothstep(eye.outward.abs(), 1.15, 0.0)
-    detail = ((grey + 0.05) / (blur(grey, 0.02 * size) + 0.05) - 1).clamp(-0.15, 0.15)
-    strength = 0.012 + 1.2 * mean_within(detail.abs(), lit * (eye.y > eye.bottom))
+    # The skin under the eye, mirrored upwards, has the pores and the arcs of a lid.
+    detail = (grey + 0.05) / (blur(grey, 0.05 * size) + 0.05) - 1
+    detail = read(detail / (1 + (detail / 0.3) ** 2), eye.x, eye.bottom + 0.11 * size + 0.8 * (edge - eye.y).abs())
+    strength = 0.01 + 0.5 * mean_within(detail.abs(), lit).clamp(max=0.08)
     creases = _noise(3 * eye.outward, 9 * height) + 0.8 * _noise(9 * eye.outward + 20, 17 * height)
-    pores = _noise(eye.x * 55 / size, eye.y * 70 / size)
-    shade = (0.78 + 0.27 * bulge) * (1 + strength * (0.65 * creases + 0.7 * pores))
+    shade = (0.79 + 0.38 * bulge) * (1 + 1.3 * detail + 0.65 * strength * creases)
     return colour * on_skin(shade, colour)
 
 
@@ -84,6 +85,6 @@ def _lashes(eye: EyeView, edge: Tensor, closure: float) -> Tensor:
     weight = smoothstep(eye.outward, -1.1, -0.3) * smoothstep(eye.outward, 1.2, 0.85)
     line = torch.exp(-((below / (0.012 + 0.022 * weight)) ** 2)) * weight.sqrt()
     root = eye.outward - 3 * (eye.outward + 0.35) * below
-    strands = (0.55 + 0.3 * _noise(22 * root, torch.zeros_like(root))).clamp(0.1, 1.2)
+    strands = (0.6 + 0.36 * _noise(17 * root, torch.zeros_like(root))).clamp(0.1, 1.2)
     fringe = smoothstep(below / (0.01 + 0.15 * closure**2 * strands * weight), 1.0, 0.0) * (below > 0)
     return blur(torch.maximum(0.95 * line, 0.85 * fringe * weight), 0.005 * eye.size)

@@ -14,7 +14,7 @@ from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from ..faces.head import rotation
-from ..faces.landmarks import OVAL
+from ..faces.landmarks import CHIN, OVAL
 from ..faces.neighbours import territory
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
@@ -26,6 +26,7 @@ from ..renderers.poisson import membrane
 CELLS_PER_SPAN = 32
 RELIEF = 1.08  # makes up for the depth that smoothing takes from nose and brow
 CROWN = 0.45  # how far the top of the hair stands before the axis
+FAR_SIDE, FAR_STRETCH = 1.4, 1.5
 SHRINK, STRETCH, EAR_STRETCH = 0.2, 3.0, 1.7  # the most that a row may; past them, the outline gives way
 EARS = torch.tensor([[-0.9, 0.0, 0.2], [0.9, 0.0, 0.2]])
 
@@ -55,12 +56,12 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     level = math.cos(frame.angle - float(subject.fitted.angles[2])) ** 2
     jaw = smoothstep(height, -0.25, 0.2) * (1 - 0.6 * smoothstep(height, 0.25, 0.55)) * smoothstep(outside, 0.6, 0.2)
     crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + 0.26 * jaw * smoothstep(x, 0.4, -0.4))
-    solid &= distance_to(person < 0.5) > 0.1
+    solid &= distance_to(person < 0.5) >= 0.1 * level * level - 0.001
     between = blur(membrane(rigid.where(solid, crown), ~solid & ~still), 0.03 * span)
 
     middle = (x * face).sum() / face.sum().clamp(min=1)
     sliding = smoothstep(x - middle, 0.0, 0.4) * smoothstep(height, 0.95, 0.6)
-    stretch = STRETCH + (EAR_STRETCH - STRETCH) * blur(ears, 0.05 * span)
+    stretch = _stretch(subject, frame, face, height, person)
     wanted = x + between.lerp(rigid, sliding)
     forced = _limited(wanted, SHRINK * x, stretch.cumsum(-1) / span) - wanted
     spread = 1.5 * blur(forced * (1 - sliding), 0.14 * span) * smoothstep(distance_to(core), 0.0, 0.2)
@@ -71,23 +72,46 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     return Relief(x + blur(front - x, 0.03 * span), x + blur(behind - x, 0.03 * span), distance_to(head))
 
 
-def _depth(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person: Tensor) -> tuple[Tensor, Tensor]:
-    """The depth of face and brow, and where it holds. Steep sides would stretch into smears, so they are
-    ramps down to the outline. Hollows are spanned, or they would tear teeth and glasses."""
-    seen, span = surface(subject.head, subject.fitted, frame), CELLS_PER_SPAN
-    hollows = grow(region(subject.face.landmarks, frame, "mouth", "eyes"), 0.05 * span) > 0.3
-    hollows |= grow(subject.parts.mask(frame, "glasses"), 0.05 * span) > 0.3
+def _stretch(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person: Tensor) -> Tensor:
+    """The most that each cell may. A far side that comes round has too few pixels to fill its place."""
+    span = CELLS_PER_SPAN
+    x, y, _ = rotation(subject.fitted.angles)[:, 2].tolist()
+    away = smoothstep(torch.tensor(x * math.cos(frame.angle) + y * math.sin(frame.angle)), 0.05, 0.3)
+    ears, outline = blur(_ears(subject, frame, face, height), 0.05 * span), blur(person, 0.04 * span)
+    usual = STRETCH + (EAR_STRETCH - STRETCH) * ears
+    far = torch.where(face > 0.5, FAR_STRETCH, 2.0).lerp(torch.ones(1), 0.6 * (4 * outline * (1 - outline)).sqrt())
+    usual = usual.lerp(torch.ones(1), 0.4 * (4 * outline * (1 - outline)).sqrt())
+    return usual.lerp(far, away * smoothstep(height, -0.3, 0.0) * smoothstep(outline, 0, 0.02))
+
+
+def _depth(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The depth of face and brow, where it holds, and its core, which is the mesh's own. Steep sides would
+    stretch into smears, so they are ramps down to the outline. Hollows are spanned, or they would tear teeth
+    and glasses."""
+    seen, span, landmarks = surface(subject.head, subject.fitted, frame), CELLS_PER_SPAN, subject.face.landmarks
+    hollows = torch.maximum(region(landmarks, frame, "mouth", "eyes"), subject.parts.mask(frame, "glasses"))
+    features = grow(region(landmarks, frame, "eyes", "brows", "nose", "mouth"), 0.06 * span) > 0.3
     dome = (seen.skull * person > 0.5) & (height > 0.8)
-    core = (distance_to((face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)) & (seen.skull > 0.5)
-    core |= (grow(region(subject.face.landmarks, frame, "eyes", "brows", "nose", "mouth"), 0.06 * span) > 0.3) & (seen.skull > 0.5)
-    oval = subject.face.landmarks[OVAL]
-    near = (torch.cdist(frame.grid() / subject.fitted.scale, oval[None, :, :2] / subject.fitted.scale).square() / -0.02).softmax(-1)
-    sides = smoothstep(subject.head.landmarks.mean[OVAL, 0].abs(), 0.3, 0.7)
-    rim = near @ (subject.fitted.landmarks(subject.head)[OVAL, 2] / subject.fitted.scale + 0.05 * sides)
+    inner = distance_to((face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)
+    core = (inner | features) & (seen.skull > 0.5)
     solid = core | ((face > 0.5) & (height < 0.75))
-    edge = rim.lerp(blur_within(seen.depth, core.float(), 0.03 * span), smoothstep(height, 0.65, 0.85))
-    depth = membrane(seen.depth.where(core, edge), solid & (hollows | ~core))
+    edge = _rim(subject, frame).lerp(blur_within(seen.depth, core.float(), 0.03 * span), smoothstep(height, 0.65, 0.85))
+    depth = membrane(seen.depth.where(core, edge), solid & ((grow(hollows, 0.05 * span) > 0.3) | ~core))
+    # In a nod the jaw's line shows every bump in its depth, so it lies on one arc.
+    across = ((frame.grid() - landmarks[CHIN, :2]) @ rotation(subject.fitted.angles)[:2, 0] / subject.fitted.scale)[None]
+    chin = subject.fitted.landmarks(subject.head)[CHIN, 2] / subject.fitted.scale
+    arc = chin + 0.06 + 0.75 * across**2 + across * subject.fitted.angles[0].tan()
+    nod = math.sin(frame.angle - float(subject.fitted.angles[2])) ** 2
+    depth = depth.lerp(arc, nod * smoothstep(distance_to(features), 0.03, 0.25) * smoothstep(height, 0.45, 0.25))
     return RELIEF * blur(depth, 0.03 * span), solid, core
+
+
+def _rim(subject: Subject, frame: Frame) -> Tensor:
+    """The depth of the nearest part of the face's outline. On a far side, that is well before the ear."""
+    head, across = subject.fitted, subject.head.landmarks.mean[OVAL, 0]
+    apart = torch.cdist(frame.grid() / head.scale, subject.face.landmarks[None, OVAL, :2] / head.scale)
+    depth = head.landmarks(subject.head)[OVAL, 2] / head.scale + 0.05 * smoothstep(across.abs(), 0.3, 0.7)
+    return (apart.square() / -0.02).softmax(-1) @ (depth - FAR_SIDE * (across * head.angles[0].sin()).clamp(0, 0.25))
 
 
 def _ears(subject: Subject, frame: Frame, face: Tensor, height: Tensor) -> Tensor:

@@ -5,41 +5,64 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..faces.head import rotation
+from ..faces.landmarks import face_frame
 from ..faces.portrait import Subject
-from ..faces.regions import region, whole_face
+from ..faces.regions import height_on_face, region, whole_face
 from ..faces.surface import Surface, surface
-from ..renderers.colour import luminance, on_skin, to_srgb
-from ..renderers.filters import blur, blur_within, gradient, grow, smoothstep
+from ..renderers.colour import GAMMA, luminance, on_skin, to_linear, to_srgb
+from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
-from ..renderers.shading import cast_shadow, shade
+from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
+from .delighting import EVENING, evening
 
-CELLS_PER_SPAN = 40
+CELLS_PER_SPAN = 44
 FLOOR = 0.06  # light that reaches even the deepest shadow
+FOLLOWING = 0.6  # how far the photo's estimated light is trusted, in a turn
 
 
 def relight(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
-    if (new.light - old.light).abs().max() < 1e-5:
-        return
+    if (new.light - old.light).abs().max() > 1e-5 or new.own_light != 1:
+        _light_anew(canvas, subject)
+    elif (new.angles - old.angles).abs().max() > 1e-4:
+        _follow_turn(canvas, subject)
+
+
+def _follow_turn(canvas: Canvas, subject: Subject) -> None:
+    """The lamps stay where they are, so the side that turns towards them brightens."""
+    old, frame = subject.fitted, face_frame(subject.face.landmarks, 2.8, 56)
+    normals, light = _modelled(subject, frame, surface(subject.head, old, frame)), old.light.mean(1, keepdim=True)
+    ratio = _lifted(shade(_turned(normals, subject), light)) / _lifted(shade(normals, light))
+    gain = to_srgb(ratio.clamp(0.4, 1.8)) ** (FOLLOWING * _face(subject, frame))
+    canvas.shade(frame, on_skin(gain, crop(canvas.colour, frame)))
+
+
+def _light_anew(canvas: Canvas, subject: Subject) -> None:
+    old, new = subject.fitted, subject.edited
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
-    span, seen, person = (
-        old.scale / frame.step,
-        surface(subject.head, old, frame),
-        subject.parts.person(frame),
-    )
-    skin = subject.parts.mask(frame, "skin", "glasses")
-    face = smoothstep(blur(whole_face(subject.face.landmarks, frame) * skin, 0.07 * span), 0.15, 0.95)
-    normals = _normals(subject, frame, seen, person, face)
-    turn = rotation(new.angles) @ rotation(old.angles).T
-    shadow = _shadow(seen, turn.T @ new.light[1:4].mean(1), span) - _shadow(
-        seen, old.light[1:4].mean(1), span
-    )
-    lit = shade(torch.tensordot(turn, normals, 1), new.light) * (1 - shadow.clamp(min=0) * skin)
-    ratio = _lifted(lit) / _lifted(shade(normals, old.light))
+    span, seen, view = old.scale / frame.step, surface(subject.head, old, frame), crop(canvas.colour, frame)
+    person, skin, face = subject.parts.person(frame), subject.parts.mask(frame, "skin", "glasses"), _face(subject, frame)
+    modelled, inflated = _modelled(subject, frame, seen), _inflated(person, span)
+    before, after = (F.normalize(inflated.lerp(own, face), dim=0) for own in (modelled, _turned(modelled, subject)))
+    lamp = (new.light - new.own_light * old.light)[1:4].mean(1)
+    shadow = _shadow(seen, _turn(subject).T @ lamp, span) * skin
+
+    # Harmonics hold the photo's broad light. On skin, the network adds its hard shadows and its shine.
+    was = _lifted(shade(before, old.light))
+    if new.own_light < 1:
+        near = smoothstep(blur(skin * grow(seen.mask, 0.1 * span), 0.03 * span), 0.2, 0.8)
+        even = (GAMMA * evening(canvas.colour, subject, frame)).exp()
+        was = was.lerp(was ** (1 - (share := EVENING * (1 - new.own_light))) / even**share, near)
+    ratio = _lifted(shade(after, new.light) * (1 - shadow)) / was
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
-    gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 6)) ** (0.9 + 0.25 * face)
-    gain = torch.lerp(gain, on_skin(gain, blur(crop(canvas.colour, frame), 0.03 * span)), skin)
+    gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 8)) ** (0.9 + 0.3 * face)
+    plain = face * (1 - grow(region(subject.face.landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span))
+    plain = plain * (0.3 + 0.7 * smoothstep(height_on_face(subject.face.landmarks, frame), 0.3, 0.42))  # a beard
+    gain = gain.lerp(_hue_held(gain, blur(view, 0.02 * span), plain), skin)
+    shine = gloss(after, lamp) * (1 - shadow) ** 4 * _oily(subject, frame, view, plain)
+    tint = new.light[0, :, None, None] / new.light[0].mean()
+    gain = to_srgb(to_linear(gain) + tint * shine / (to_linear(blur(view, 0.04 * span)) + 0.01))
     canvas.shade_within(frame, 1 + (gain - 1) * fade, person, 0.04 * span, (0.4, 0.95))
 
 
@@ -47,20 +70,54 @@ def _lifted(irradiance: Tensor) -> Tensor:
     return FLOOR + F.softplus(irradiance, beta=12)
 
 
+def _turn(subject: Subject) -> Tensor:
+    return rotation(subject.edited.angles) @ rotation(subject.fitted.angles).T
+
+
+def _turned(normals: Tensor, subject: Subject) -> Tensor:
+    return torch.tensordot(_turn(subject), normals, 1)
+
+
+def _face(subject: Subject, frame: Frame) -> Tensor:
+    bare = whole_face(subject.face.landmarks, frame) * subject.parts.mask(frame, "skin", "glasses")
+    return smoothstep(blur(bare, 0.07 * subject.fitted.scale / frame.step), 0.15, 0.95)
+
+
+def _hue_held(gain: Tensor, colour: Tensor, plain: Tensor) -> Tensor:
+    """Skin that is dimmed loses its shine, and skin that is brightened its shadow's tint. Left as they are,
+    they would be ashen and blotchy."""
+    mean, change = mean_within(colour, plain), luminance(gain).clamp(0.3, 2).log()
+    own, usual = ((each + 0.03) / (luminance(each) + 0.03) for each in (colour, mean))
+    # However pale the skin, light that has been through it is red.
+    through = usual * (usual ** (0.25 / (usual[0] - usual[2]).clamp(0.12, 2) - 0.6).clamp(min=0))
+    return on_skin(gain, through) * (usual / own) ** (plain * change.abs().clamp(max=0.7))
+
+
+def _oily(subject: Subject, frame: Frame, view: Tensor, plain: Tensor) -> Tensor:
+    """How much light the skin mirrors: most on its raised grain."""
+    grey = luminance(view) + 0.03
+    grain = (grey / blur(grey, 0.05 * subject.fitted.scale / frame.step)).clamp(0.6, 1.15) ** 3
+    return plain * grain * (0.015 + to_linear(mean_within(grey, plain))).clamp(max=0.2)
+
+
 def _shadow(seen: Surface, towards: Tensor, span: float) -> Tensor:
     """The share of light lost to the nose's and chin's shadows. `towards` is the light's first band."""
-    depth = (seen.depth + 3 * (1 - seen.mask)) * span
-    shadow = cast_shadow(depth, F.normalize(towards, dim=0), 0.7 * span) * seen.mask
-    return blur(shadow, 0.03 * span) * 0.6 * float(towards.norm().clamp(max=1))
+    depth = (1.15 * seen.depth + 3 * (1 - seen.mask)) * span
+    shadow = cast_shadow(depth, F.normalize(towards, dim=0), 0.8 * span) * seen.mask
+    return blur(shadow, 0.025 * span) * 0.7 * float(towards.norm().clamp(max=1))
 
 
-def _normals(subject: Subject, frame: Frame, seen: Surface, person: Tensor, face: Tensor) -> Tensor:
-    """The head's normals on the face, and the inflated outline's on hair and body."""
+def _modelled(subject: Subject, frame: Frame, seen: Surface) -> Tensor:
+    """The head's normals, without the hollows of eyes and mouth."""
     span = subject.fitted.scale / frame.step
+    hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
+    normals = blur_within(seen.normals, seen.skull * (1 - hollows), 0.02 * span)
+    normals[:2] *= 1.3  # the mean head is flatter than anyone's
+    return F.normalize(normals, dim=0)
+
+
+def _inflated(person: Tensor, span: float) -> Tensor:
+    """Normals for hair and body, from their outline."""
     outline = gradient(person)
     slope = torch.stack([blur(outline, width * span) * width * span for width in (0.15, 0.4, 0.8)]).sum(0)
-    inflated = F.normalize(torch.cat([-1.4 * slope, -torch.ones_like(person)]), dim=0)
-    hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
-    modelled = blur_within(seen.normals, seen.skull * (1 - hollows), 0.025 * span)
-    modelled[:2] *= 1.3  # the mean head is flatter than anyone's
-    return F.normalize(torch.lerp(inflated, modelled, face), dim=0)
+    return F.normalize(torch.cat([-1.4 * slope, -torch.ones_like(person)]), dim=0)

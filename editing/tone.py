@@ -18,6 +18,8 @@ CELLS_PER_SPAN = 40
 MIDFACE = [117, 6, 346, 411, 327, 2, 98, 187]  # cheeks and nose, above any beard
 # Skins differ only so far in saturation and hue. The rest of a difference is the photos' light.
 SATURATION_LIMIT, HUE_LIMIT = 0.55, 0.22
+HUES = (-0.76, -0.44)  # of skin in white light, from yellow to pink
+OPEN_EYES = 40  # their area, at 60 pixels to the eye span
 
 
 def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
@@ -31,13 +33,17 @@ def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
     return mean_within(view, weight / (1 + (off / 0.3) ** 2)) + 0.005
 
 
-def exposure(picture: Tensor, subject: Subject) -> float:
-    """Below 1 for a dim photo. Dark skin is not dim light, so eyes and scene must both say so."""
+def exposure(picture: Tensor, subject: Subject, skin: Tensor) -> Tensor:
+    """Two guesses, below 1 where it is dim: at the light on the face, and in the whole scene.
+
+    Dark skin is not dim light, so the whites of the eyes must say so too.
+    """
     frame = names.face_frame(subject.face.landmarks, 1.6, 96)
     eyes = luminance(crop(picture, frame))[region(subject.face.landmarks, frame, "eyes") > 0.5]
     scene = luminance(picture[:, :: picture.shape[1] // 128 + 1, :: picture.shape[2] // 128 + 1])
-    whites = float(eyes.quantile(0.95)) if len(eyes) else 0.0
-    return min(max(whites / 0.5, float(scene.quantile(0.995)) / 0.7, 0.05), 1.0)
+    lit = scene.quantile(0.995) / 0.7
+    whites = eyes.quantile(0.95) / 0.45 if len(eyes) > OPEN_EYES else lit
+    return torch.stack([whites.maximum(luminance(skin).squeeze() / 0.5), whites.maximum(lit)]).clamp(0.05, 1)
 
 
 def colourful(colour: Tensor) -> float:
@@ -49,6 +55,7 @@ def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
     """The colour that skin of `wanted` would have in the photo of skin of `own`."""
     brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** amount
     was, goal = _tint(own).squeeze(), _tint(wanted).squeeze()
+    goal = torch.polar(goal.abs(), goal.angle().clamp(min(HUES[0], float(was.angle())), max(HUES[1], float(was.angle()))))
     change = (goal / was).log() * colourful(own) * colourful(wanted)
     saturation, hue = (
         limit * (part / limit).tanh()

@@ -97,6 +97,7 @@ class HeadParams:
     light: Tensor  # [9, 3], see renderers.shading
     residual: Tensor  # [468, 3] in head space: what the model leaves of the tracked landmarks
     creases: Tensor  # [1, H, W] on the atlas: what the head's folds leave of the cheeks' shading
+    own_light: float = 1.0  # the share of `light` that is still the photo's, with its shadows and shine
 
     def project(self, points: Tensor) -> Tensor:
         """Head-space points as picture pixels, with depth."""

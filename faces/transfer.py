@@ -49,7 +49,7 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
         motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
         change["residual"] = (
-            motion - lost_smile(subject, reshaped + motion) - reopening(subject, reshaped + motion)
+            motion - stray_smile(subject, reshaped + motion, smile_of(reference.expression)) - reopening(subject, reshaped + motion)
         )
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape is expression too.
@@ -57,6 +57,8 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         whole = whole if "pose" in taken else whole + _profile(subject, reference)
         change["residual"] = torch.lerp(LIPS * residual, whole, alike)
     head = subject.edited
+    if "light" in taken and change["light"].any():
+        head = replace(head, own_light=head.own_light * max(1 - asked.amount, 0))
     return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
 
 
@@ -83,12 +85,13 @@ def _profile(subject: Subject, reference: HeadParams) -> Tensor:
     return (theirs - own) * (depth - depth[OVAL].mean()) * torch.tensor([0.0, 1.0, 0.0])
 
 
-def lost_smile(subject: Subject, motion: Tensor) -> Tensor:
-    """The part of a change of shape that would undo a plain smile, as a stern source's mouth does."""
+def stray_smile(subject: Subject, motion: Tensor, theirs: float = 0.0) -> Tensor:
+    """The part of a change of shape that would undo a plain smile, or bring the source's (`theirs`) along."""
     smile = torch.tensordot(units(mouthSmile=1), subject.head.landmarks.expression, 1)
     on_lips = (LIPS * (smile - smile[LOWER_LIP_INNER].mean(0)))[:, :2]
-    share = ((motion[:, :2] * on_lips).sum() / (smile[:, :2] * on_lips).sum()).clamp(max=0)
-    return share * smoothstep(torch.tensor(smile_of(subject.fitted.expression)), 0.4, 0.7) * smile
+    share = (motion[:, :2] * on_lips).sum() / (smile[:, :2] * on_lips).sum()
+    own = torch.tensor(smile_of(subject.fitted.expression))
+    return share * smoothstep(own if share < 0 else theirs - own + 0.1, 0.4, 0.7) * smile
 
 
 def reopening(subject: Subject, motion: Tensor) -> Tensor:

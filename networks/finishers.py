@@ -7,6 +7,7 @@ from .parser import Parser, ParserConfig
 
 BACKDROP = ParserConfig((32, 64, 96, 128, 128), (0, 2, 2, 2, 2), 3)
 DELIGHTER = ParserConfig((32, 48, 72, 112, 144), (0, 1, 2, 2, 2), 3)
+DELIGHTER_SIZE, DELIGHTER_SPANS = 192, 3.0
 TOE = 0.02  # added before a logarithm
 
 

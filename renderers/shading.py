@@ -7,6 +7,7 @@ on the unnormalised basis of `harmonics`. Even white light of strength 1 is 1 in
 import cmath
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .filters import smoothstep
@@ -43,6 +44,13 @@ def lamp(direction: Tensor, softness: float = 0.0) -> Tensor:
     norms = torch.tensor([1, 1, 1, 1, 3, 3, 3, 3 / 4, 1 / 4])  # the addition theorem, on this basis
     bands = torch.tensor([(1 + softness) / 4] + [1 / 2] * 3 + [5 / 16 * (1 - softness)] * 5)
     return (harmonics(direction) * norms * bands)[:, None].expand(9, 3)
+
+
+def gloss(normals: Tensor, towards: Tensor) -> Tensor:
+    """`[1, H, W]`: skin's highlight, a narrow and a broad lobe, from a lamp as strong as `towards` is long."""
+    halfway = F.normalize(F.normalize(towards, dim=0) + torch.tensor([0, 0, -1.0]), dim=0)
+    off = torch.tensordot(halfway, normals, 1)[None] - 1
+    return towards.norm().clamp(max=1) * (0.8 * (45 * off).exp() + 0.2 * (12 * off).exp())
 
 
 def cast_shadow(depth: Tensor, direction: Tensor, reach: float, steps: int = 12) -> Tensor:

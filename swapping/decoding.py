@@ -22,7 +22,7 @@ from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
 from ..faces.regions import region, whole_face
 from ..faces.tracker import Tracker, follow, framing
-from ..faces.transfer import lost_smile, reopening, symmetric
+from ..faces.transfer import stray_smile, reopening, symmetric
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized
@@ -167,7 +167,7 @@ def _motion(subject: Subject, e4e: Model[E4E], plain: Tensor, output: Tensor, tr
     motion = (after - before) / head.scale @ rotation(head.angles)[:2]
     if output.shape[-1] < COARSE:  # a blur is tracked crookedly
         motion = _plausible(symmetric(subject, motion), subject)
-        motion = motion - lost_smile(subject, motion) - reopening(subject, motion)
+        motion = motion - stray_smile(subject, motion) - reopening(subject, motion)
         motion *= 1 - 0.7 * smoothstep(subject.usual.angles[0].abs().rad2deg(), 18, 40)
     return sealed(motion)
 

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from ..editing.delighting import EVENING, evening
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
 from ..faces.lips import SHUT, into_flesh, lip_gap
@@ -26,6 +27,7 @@ def project(
     frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
     view, small = crop(source, frame, "bicubic"), frame.resized(128)
     bare = bare_face(donor, small)
+    view = view * resize((EVENING * evening(source, donor, frame.resized(192))).exp(), view.shape[1:])
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
         places = face_flow(frame.from_picture(landmarks), new, box, subject.head)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..editing.canvas import Canvas
+from ..editing.delighting import EVENING, evening
 from ..editing.tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 from ..faces.atlas import mirror_places
 from ..faces.controls import Transfer
@@ -32,7 +33,7 @@ def coarse_frame(box: Box, span: float) -> Frame:
 
 def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
     own, theirs = skin_colour(canvas.colour, subject), skin_colour(source, donor)
-    dimming = exposure(canvas.colour, subject) / exposure(source, donor)
+    dimming = (exposure(canvas.colour, subject, own) / exposure(source, donor, theirs)).min()
     goal, in_colour = met(own, dimming * theirs, amount), colourful(own) * colourful(theirs)
     recolour_skin(canvas, subject, own, goal)
     recolour_irises(canvas, subject, source, donor, amount * in_colour)
@@ -49,15 +50,16 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
         )
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
-    overlay, small = _overlay(subject, frame, target, usable), resize(skin, usable.shape[1:])
+    light = (-EVENING * evening(canvas.colour, subject, frame)).exp()
+    overlay, small = _overlay(subject, frame, resize(target, usable.shape[1:]) / light, usable), resize(skin, usable.shape[1:])
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
-    gain = match_light(softened, overlay)
+    gain = light * match_light(softened, overlay)
     slope = detail * (softened * gain + TOE) / (small + TOE)
     skin = resize(softened * gain - slope * small, box.size).addcmul_(skin, resize(slope, box.size))
     skin = match_grain(skin, target, overlay, span).clamp_(0, 1)
     # The source's deepest shadows hold too little colour to be brightened.
-    area = amount * overlay.area * blur(smoothstep(luminance(gain), 2.6, 1.9), 0.03 * overlay.span)
+    area = amount * overlay.area * blur(smoothstep(luminance(gain / light), 2.6, 1.9), 0.03 * overlay.span)
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
 
 
@@ -69,7 +71,7 @@ def _creases(donor: Subject, subject: Subject, frame: Frame, skin: Tensor) -> Te
 
 def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> Overlay:
     landmarks, span = subject.face.landmarks, subject.fitted.scale / frame.step
-    size, height = (frame.height, frame.width), height_on_face(landmarks, frame)
+    height = height_on_face(landmarks, frame)
     face = whole_face(landmarks, frame, 0.18)
     # The edge is close to the jaw but fades slowly up the forehead, and ignores holes as thin as spectacles.
     solid, brow = face * grow(grow(usable, 0.04 * span), -0.04 * span), smoothstep(height, 0.72, 0.9)
@@ -79,7 +81,7 @@ def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> 
     plain = face * usable * grow(subject.parts.mask(frame, "skin"), -0.02 * span) * (1 - features)
     beard = smoothstep(height, 0.45, 0.3)
     return Overlay(
-        resize(target, size),
+        target,
         span,
         area,
         plain,

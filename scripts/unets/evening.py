@@ -10,13 +10,13 @@ from facewright.faces.landmarks import face_frame
 from facewright.faces.regions import height_on_face, region, whole_face
 from facewright.faces.surface import surface
 from facewright.model_loaders.assets import load_head
-from facewright.networks.finishers import TOE
+from facewright.networks.finishers import DELIGHTER_SIZE, DELIGHTER_SPANS, TOE
 from facewright.renderers.colour import luminance
 from facewright.renderers.filters import blur, blur_within, grow, mean_within, smoothstep
 from facewright.renderers.frames import crop
 from facewright.renderers.resample import sample
 
-SIZE, SPANS = 192, 3.0
+SIZE, SPANS = DELIGHTER_SIZE, DELIGHTER_SPANS
 SPAN = SIZE / SPANS
 LAYERS = {"picture": 3, "even": 3, "normals": 3, "depth": 1, "skin": 1, "person": 1, "plain": 1}
 

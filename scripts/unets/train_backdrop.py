@@ -11,7 +11,7 @@ from walls import make_holes, make_walls, scraps
 from facewright.networks.finishers import Backdrop
 from facewright.renderers.filters import fill
 
-SIZE = 192
+SIZE = 192 if DEVICE.type == "cuda" else 96
 
 
 def unlikeness(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
@@ -34,8 +34,12 @@ def main() -> None:
             guess = network(filled, known)
         near = step(soften(soften(known, 12), 12) - 0.05, 0.1)  # nothing deeper is ever uncovered
         scored, contrast = wall.lerp(guess, near), wall.std((2, 3), keepdim=True).mean(1, keepdim=True) + 0.04
-        ours, theirs = (perceive(0.45 + (each - wall.mean((2, 3), keepdim=True)) * 0.2 / contrast) for each in (scored, wall))
-        loss = ((near + 0.1) * (guess - wall).abs() / contrast).mean() + 0.12 * unlikeness(ours, theirs)
+        loss = ((near + 0.1) * (guess - wall).abs() / contrast).mean()
+        if DEVICE.type == "cuda":
+            ours, theirs = (perceive(0.45 + (each - wall.mean((2, 3), keepdim=True)) * 0.2 / contrast) for each in (scored, wall))
+            loss = loss + 0.12 * unlikeness(ours, theirs)
+        else:
+            loss = loss + 2 * sum(((scored - wall) / contrast).diff(dim=axis).abs().mean() for axis in (2, 3))
         return loss, [wall * known, guess, wall]
 
     train(network, one_step, given, "backdrop")

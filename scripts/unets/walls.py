@@ -8,7 +8,7 @@ from camera import degrade, grade
 from chance import Chance, soften, step
 from torch import Tensor
 
-SCRAP = 56
+SCRAP, UNIT = 56, 192  # pixels; lengths are in halves of a unit
 
 
 def scraps(pictures: Tensor, classes: Tensor) -> Tensor:
@@ -26,10 +26,9 @@ def _axes(chance: Chance, turn: Tensor) -> tuple[Tensor, Tensor]:
     """Across and along. Most things stand as the scene does, and some lines curve."""
     angle = turn + chance.coin(0.5) * math.pi / 2 + chance.coin(0.35) * chance.between(0, math.pi)
     bend = chance.noise(4) * chance.between(0, 0.12) * chance.coin(0.25)
-    return (
-        chance.x * angle.cos() + chance.y * angle.sin() + bend + chance.between(-1, 1),
-        chance.y * angle.cos() - chance.x * angle.sin() + chance.between(-1, 1),
-    )
+    across = chance.x * angle.cos() + chance.y * angle.sin() + bend + chance.between(-1, 1)
+    along = chance.y * angle.cos() - chance.x * angle.sin() + chance.between(-1, 1)
+    return across * chance.size / UNIT, along * chance.size / UNIT
 
 
 def _material(bank: Tensor, chance: Chance, turn: Tensor, key: Tensor) -> Tensor:
@@ -47,7 +46,7 @@ def _material(bank: Tensor, chance: Chance, turn: Tensor, key: Tensor) -> Tensor
 def _shape(chance: Chance, turn: Tensor) -> Tensor:
     """A half plane, a bar, a blind, a box, bricks or blots."""
     across, along = _axes(chance, turn)
-    period, pixel = chance.factor(0.05, 0.7), 2 / chance.size
+    period, pixel = chance.factor(0.05, 0.7), 2 / UNIT
     slats = ((across / period) % 1 - 0.5).abs() * period
     joints = ((along / period / 2 + (across / period + 0.5).floor() / 2) % 1 - 0.5).abs() * 2 * period
     inside = across
@@ -74,5 +73,5 @@ def make_walls(bank: Tensor, chance: Chance) -> Tensor:
 
 def make_holes(chance: Chance) -> Tensor:
     """What is known, beside outlines as round and as ragged as a head's."""
-    field = soften(chance.noise(4), 4) + chance.noise(24) * chance.between(0, 0.09)
+    field = soften(chance.noise(chance.size // 96 + 2), 4) + chance.noise(chance.size // 8) * chance.between(0, 0.09)
     return (field > chance.between(-0.35, 0.15)).float()
