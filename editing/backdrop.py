@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..faces.portrait import Subject
@@ -52,7 +53,7 @@ def lifted(canvas: Canvas, subject: Subject, box: Box) -> Lifted:
     matte = uncrop(matte * resize(hole, matte.shape[1:]), fine, around, padding="border")
     wall = torch.cat([_continued(crop(canvas.picture, frame), (hole < 0.1).float()), hole])
     wall, hole_there = uncrop(wall, frame, around, "bicubic", "border").split([len(picture), 1])
-    wall[:3].addcmul_(mirrored_grain(picture, around, frame, hole > 0.1), matte)
+    wall[:3].addcmul_(mirrored_grain(picture, around, frame, hole > 0.1) / (wall[1:2] + 0.1), wall[:3] + 0.1)
     wall = picture.lerp(wall, hole_there.clamp_(0, 1))
     layers = [picture.addcmul(wall, matte - 1), around.of(canvas.unseen), matte]
     return Lifted(box, around, torch.cat(layers), wall)
@@ -61,4 +62,7 @@ def lifted(canvas: Canvas, subject: Subject, box: Box) -> Lifted:
 @torch.no_grad()
 def _continued(view: Tensor, known: Tensor) -> Tensor:
     filled = fill(view, known)
-    return torch.cat([load_backdrop()(filled[None, :3], known[None])[0].clamp(0, 1), filled[3:]])
+    # Deep in a hole the network's colours drift, so they stay among those nearby.
+    bounds = F.max_pool2d(F.max_pool2d(torch.cat([filled[:3], -filled[:3]]), 8, ceil_mode=True), 7, 1, 3)
+    high, low = resize(bounds, view.shape[1:]).split(3)
+    return torch.cat([load_backdrop()(filled[None, :3], known[None])[0].clamp(-low, high).lerp(view[:3], known), filled[3:]])

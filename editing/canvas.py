@@ -82,6 +82,10 @@ class Canvas:
         edge = smoothstep(guided(mask, crop(self.colour, fine), reach), *cut)
         self.shade(fine, resize(gain - 1, edge.shape[1:]).mul_(edge).add_(1))
 
+    def glaze(self, frame: Frame, light: Tensor, box: Box) -> None:
+        """Add light that is drawn in `frame`, and lies within `box`."""
+        box.of(self.colour).add_(uncrop(light, frame, box)).clamp_(0, 1)
+
     def invent(self, frame: Frame, mask: Tensor) -> None:
         """Record pixels that the photo did not show."""
         box = frame.box(self.picture)

@@ -8,7 +8,8 @@ from ..faces.portrait import Subject
 from ..model_loaders.assets import load_delighter
 from ..networks.finishers import DELIGHTER_SIZE, DELIGHTER_SPANS
 from ..faces.regions import region
-from ..renderers.filters import fill, grow
+from ..renderers.colour import luminance, tintable
+from ..renderers.filters import blur, fill, grow
 from ..renderers.frames import Frame, crop, reframe
 
 EVENING = 0.85  # of the gain; a face with none of its own shading left looks drawn
@@ -18,6 +19,8 @@ EVENING = 0.85  # of the gain; a face with none of its own shading left looks dr
 def evening(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
     """`[3, H, W]` on `frame`: the log gain that lights the skin evenly, and keeps its mean colour."""
     own = face_frame(subject.face.landmarks, DELIGHTER_SPANS, DELIGHTER_SIZE)
-    gain = load_delighter()(crop(picture, own)[None])[0]
+    view = crop(picture, own)
+    gain = load_delighter()(view[None])[0]
+    gain = luminance(gain).lerp(gain, 0.65 * tintable(blur(view, 1.5)))  # it is less sure of colour
     whites = grow(region(subject.face.landmarks, own, "eyes", "mouth_inside"), 1.0)  # they are not shine
     return reframe(fill(gain, 1 - whites), own, frame, "border")

@@ -173,7 +173,7 @@ def _tint(like: Tensor, *channels: float) -> Tensor:
 def _daylight(mouth: _Opening, depth: Tensor | float) -> Tensor:
     """The share of the light that gets past the lips to a surface `depth` behind the front teeth."""
     reach = 0.9 + 0.1 * depth
-    under_lip = 1 - 0.4 * torch.exp(-(mouth.below - 0.4).clamp(min=0) / (1.2 * reach))
+    under_lip = 1 - 0.48 * torch.exp(-(mouth.below - 0.4).clamp(min=0) / (1.5 * reach))
     over_lip = 1 - 0.12 * torch.exp(-(mouth.above - 0.5).clamp(min=0) / reach)
     slit = 1 - 0.4 * torch.exp(-(mouth.below + mouth.above).clamp(min=0) / (2.5 * reach))
     inward = (1 - mouth.along.abs()).clamp(min=0) * mouth.width / 2
@@ -234,17 +234,17 @@ def _cavity(mouth: _Opening, jaws: Jaws, flesh: Tensor) -> Tensor:
     x = (mouth.x + 12 * math.sin(jaws.yaw)) / 20
     back = _lower_edge(drop) - mouth.y[:, None]
     groove = torch.exp(-(((x + 0.02 * torch.sin(0.4 * back)) / 0.16) ** 2))
-    rise = (back + 1) / (3.5 + 0.52 * drop) + 0.07 * groove
+    rise = (back + 1) / (2.5 + 0.42 * drop) + 0.1 * groove
     radius = (rise.clamp(min=0) ** 2.4 + x.abs() ** 2.4) ** (1 / 2.4)
-    dome = smoothstep(radius, 1.08, 0.88) * (1 - 0.62 * radius**2).clamp(min=0)
+    dome = smoothstep(radius, 1.15, 0.8) * (1 - 0.6 * radius**2).clamp(min=0)
     tip = 0.55 + 0.45 * smoothstep(back - 5 * x**2, -1.5, 3)
     fine, coarse = _noise(mouth, 0.5), _noise(mouth, 2.5)
-    surface = 1 + 0.04 * fine + 0.035 * coarse - 0.16 * groove * smoothstep(rise, 0.2, 0.6)
-    tongue = dome * tip * surface * _daylight(mouth, 12) * (0.2 + 0.58 * min(drop / 18, 1))
+    surface = 1 + 0.07 * fine + 0.07 * coarse - 0.2 * groove * smoothstep(rise, 0.2, 0.6)
+    tongue = dome * tip * surface * _daylight(mouth, 12) * (0.25 + 0.85 * min(drop / 18, 1))
     cheeks = 0.1 * smoothstep(x.abs(), 0.7, 1.3) * _daylight(mouth, 12)
-    lit = 0.1 + 0.008 * coarse + cheeks + tongue
+    lit = 0.07 + 0.008 * coarse + cheeks + tongue
     wet = smoothstep(fine + coarse, 0.5, 3.5) * torch.exp(-(((rise - 0.35) / 0.2) ** 2)) * tongue**2
-    return flesh * lit ** _tint(lit, 0.92, 1.14, 1.1) + 0.2 * wet * flesh[0]
+    return flesh * lit ** _tint(lit, 0.92, 1.14, 1.1) + 0.6 * wet * flesh[0]
 
 
 def _lower_edge(drop: float) -> float:

@@ -26,8 +26,8 @@ from ..renderers.poisson import membrane
 CELLS_PER_SPAN = 32
 RELIEF = 1.08  # makes up for the depth that smoothing takes from nose and brow
 CROWN = 0.45  # how far the top of the hair stands before the axis
-FAR_SIDE, FAR_STRETCH = 1.4, 1.5
-SHRINK, STRETCH, EAR_STRETCH = 0.2, 3.0, 1.7  # the most that a row may; past them, the outline gives way
+FAR_SIDE, FAR_STRETCH = 1.0, 1.5
+SHRINK, STRETCH, EAR_STRETCH = 0.2, 2.4, 1.7  # the most that a row may; past them, the outline gives way
 EARS = torch.tensor([[-0.9, 0.0, 0.2], [0.9, 0.0, 0.2]])
 
 
@@ -51,11 +51,12 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
 
     # Skull and neck are round, so their outlines stay. What lies between those and the face gives way evenly.
     collar = subject.parts.mask(frame, "wear") * (height < 0.3) > 0.5
-    still = (grow(person, -0.03 * span) < 0.5) | (collar & (outside > 0.3))
-    still |= outside > 0.55 + 0.85 * smoothstep(height, 0.0, 0.6)
     level = math.cos(frame.angle - float(subject.fitted.angles[2])) ** 2
+    neck = 1.0 - 0.45 * level  # a nod draws on the chest too
+    still = (grow(person, -0.03 * span) < 0.5) | (collar & (outside > neck - 0.25))
+    still |= outside > neck + (1.4 - neck) * smoothstep(height, 0.0, 0.6)
     jaw = smoothstep(height, -0.25, 0.2) * (1 - 0.6 * smoothstep(height, 0.25, 0.55)) * smoothstep(outside, 0.6, 0.2)
-    crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + 0.26 * jaw * smoothstep(x, 0.4, -0.4))
+    crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + (0.26 * jaw + 0.12 * smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)) * smoothstep(x, 0.4, -0.4))
     solid &= distance_to(person < 0.5) >= 0.1 * level * level - 0.001
     between = blur(membrane(rigid.where(solid, crown), ~solid & ~still), 0.03 * span)
 
@@ -100,7 +101,7 @@ def _depth(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person:
     # In a nod the jaw's line shows every bump in its depth, so it lies on one arc.
     across = ((frame.grid() - landmarks[CHIN, :2]) @ rotation(subject.fitted.angles)[:2, 0] / subject.fitted.scale)[None]
     chin = subject.fitted.landmarks(subject.head)[CHIN, 2] / subject.fitted.scale
-    arc = chin + 0.06 + 0.75 * across**2 + across * subject.fitted.angles[0].tan()
+    arc = chin + 0.06 + 0.5 * across**2 + across * subject.fitted.angles[0].tan()
     nod = math.sin(frame.angle - float(subject.fitted.angles[2])) ** 2
     depth = depth.lerp(arc, nod * smoothstep(distance_to(features), 0.03, 0.25) * smoothstep(height, 0.45, 0.25))
     return RELIEF * blur(depth, 0.03 * span), solid, core
@@ -110,7 +111,7 @@ def _rim(subject: Subject, frame: Frame) -> Tensor:
     """The depth of the nearest part of the face's outline. On a far side, that is well before the ear."""
     head, across = subject.fitted, subject.head.landmarks.mean[OVAL, 0]
     apart = torch.cdist(frame.grid() / head.scale, subject.face.landmarks[None, OVAL, :2] / head.scale)
-    depth = head.landmarks(subject.head)[OVAL, 2] / head.scale + 0.05 * smoothstep(across.abs(), 0.3, 0.7)
+    depth = head.landmarks(subject.head)[OVAL, 2] / head.scale - 0.07 * smoothstep(across.abs(), 0.3, 0.7)
     return (apart.square() / -0.02).softmax(-1) @ (depth - FAR_SIDE * (across * head.angles[0].sin()).clamp(0, 0.25))
 
 

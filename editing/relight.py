@@ -9,9 +9,9 @@ from ..faces.landmarks import face_frame
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
 from ..faces.surface import Surface, surface
-from ..renderers.colour import GAMMA, luminance, on_skin, to_linear, to_srgb
+from ..renderers.colour import GAMMA, luminance, on_skin, tintable, to_linear, to_srgb
 from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep
-from ..renderers.frames import Frame, crop
+from ..renderers.frames import Box, Frame, crop
 from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
 from .delighting import EVENING, evening
@@ -56,14 +56,17 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
         was = was.lerp(was ** (1 - (share := EVENING * (1 - new.own_light))) / even**share, near)
     ratio = _lifted(shade(after, new.light) * (1 - shadow)) / was
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
-    gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 8)) ** (0.9 + 0.3 * face)
+    gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 4.5)) ** (0.9 + 0.3 * face)
     plain = face * (1 - grow(region(subject.face.landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span))
     plain = plain * (0.3 + 0.7 * smoothstep(height_on_face(subject.face.landmarks, frame), 0.3, 0.42))  # a beard
     gain = gain.lerp(_hue_held(gain, blur(view, 0.02 * span), plain), skin)
     shine = gloss(after, lamp) * (1 - shadow) ** 4 * _oily(subject, frame, view, plain)
     tint = new.light[0, :, None, None] / new.light[0].mean()
-    gain = to_srgb(to_linear(gain) + tint * shine / (to_linear(blur(view, 0.04 * span)) + 0.01))
-    canvas.shade_within(frame, 1 + (gain - 1) * fade, person, 0.04 * span, (0.4, 0.95))
+    # Part of the shine is a gain, which the skin's pores break up. The rest is added, which pales it.
+    matte = luminance(gain * blur(view, 0.04 * span)) + 0.03
+    shine = to_srgb(to_linear(matte) + shine) - matte
+    canvas.shade_within(frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95))
+    canvas.glaze(frame, 0.6 * shine * to_srgb(tint), Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale))
 
 
 def _lifted(irradiance: Tensor) -> Tensor:
@@ -90,7 +93,8 @@ def _hue_held(gain: Tensor, colour: Tensor, plain: Tensor) -> Tensor:
     own, usual = ((each + 0.03) / (luminance(each) + 0.03) for each in (colour, mean))
     # However pale the skin, light that has been through it is red.
     through = usual * (usual ** (0.25 / (usual[0] - usual[2]).clamp(0.12, 2) - 0.6).clamp(min=0))
-    return on_skin(gain, through) * (usual / own) ** (plain * change.abs().clamp(max=0.7))
+    held = on_skin(gain, through) * (usual / own) ** (plain * (1.3 * change.abs()).clamp(max=0.8))
+    return gain.lerp(held, tintable(colour))
 
 
 def _oily(subject: Subject, frame: Frame, view: Tensor, plain: Tensor) -> Tensor:

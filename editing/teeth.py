@@ -161,16 +161,16 @@ def _shade(across: Tensor, rise: Tensor, c: _Crowns, light: float) -> tuple[Tens
 
     # Neighbours touch a third of the way up; the line between them is faintest there.
     contact = _bell(v - 0.36, 0.2)
-    gap = (0.2 + 0.4 * c.facing.sin() ** 2) * (1 - 0.6 * contact) * (1 + 0.3 * c.quirk)
+    gap = (0.3 + 0.35 * c.facing.sin() ** 2) * (1 - 0.6 * contact) * (1 + 0.3 * c.quirk)
     shadow = 1 - gap * torch.exp(inside.clamp(-9, 0) / 0.5) * smoothstep(from_gum, -1, 0)
 
     normal = c.side * (u * (0.4 + 0.3 * u.square().square())).clamp(-1, 1) + 0.42 * c.facing
     diffuse = 0.68 + 0.32 * torch.cos(normal - light)
-    rim = 0.12 * (1 - 0.7 * contact) * torch.exp(-inside.clamp(min=0) / 0.5)
+    rim = 0.17 * (1 - 0.7 * contact) * torch.exp(-inside.clamp(min=0) / 0.5)
     rim += 0.08 * torch.exp(-from_gum.clamp(min=0) / 0.9)
     lobes = 0.02 * torch.cos(7 * u + 3 * c.quirk) * (1 - v) + 0.006 * torch.sin(19 * u + 4 * v)
     glassy = smoothstep(from_edge, 2.8, 0.9) * (0.4 + 0.6 * smoothstep(from_edge, 0.3, 0.9))
-    shade = diffuse * (1 - rim) * (1 + 0.02 * c.quirk - 0.3 * (v - 0.42) ** 2 + lobes - 0.1 * glassy)
+    shade = diffuse * (1 - rim) * (1 + 0.035 * c.quirk - 0.3 * (v - 0.42) ** 2 + lobes - 0.1 * glassy)
     stain = c.stain + 0.1 * c.quirk + 1.1 * smoothstep(v, 0.35, 1.1) - 0.45 * glassy
 
     # A broad sheen, and a glint along the ridge nearest to the lamp.

@@ -1,6 +1,7 @@
 """Changes of pose: the face slides over the rest of the person, and both over a wall that stays."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -12,11 +13,11 @@ from ..faces.head import HeadParams, rotation
 from ..faces.neighbours import their_faces
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, whole_face
-from ..renderers.filters import blur, grow, resize, smoothstep
+from ..renderers.filters import blur, gradient, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid, uncrop
 from ..renderers.resample import read, sample
 from ..renderers.warp import invert, invert_rows, squeeze
-from .backdrop import lifted
+from .backdrop import Lifted, lifted
 from .canvas import STILL, Canvas
 from .grain import restored_grain
 from .holding import Hold
@@ -74,32 +75,44 @@ def _flow(places: Tensor, swing: Tensor) -> Tensor:
 
 def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor, rest: Tensor) -> None:
     hold, person = _hold(canvas, subject, frame), lifted(canvas, subject, box)
-    axes = frame.step * rotation(torch.tensor([0.0, 0.0, frame.angle]))[:2, :2]
+    axes = rotation(torch.tensor([0.0, 0.0, frame.angle]))[:2, :2]
 
-    def seen(flow: Tensor, box: Box) -> tuple[Tensor, Tensor, Tensor]:
-        flow = uncrop(torch.tensordot(axes, flow, 1), frame, box)
-        return canvas.places(box, flow, hold)
+    def places(flow: Tensor, window: Box) -> tuple[Tensor, Tensor, Tensor]:
+        return canvas.places(window, uncrop(torch.tensordot(frame.step * axes, flow, 1), frame, window), hold)
 
-    x, y, moving = seen(rest, box)
-    layer = person.at(x, y)
-    apart = (face - rest).abs().amax(0) * frame.step > 0.1
-    fine = subject.parts.frame
-    outline = torch.maximum(whole_face(subject.face.landmarks, fine), subject.parts.mask(fine, "glasses"))
-    outline = blur(outline, 0.015 * subject.fitted.scale / fine.step)
-    chin = smoothstep(height_on_face(subject.face.landmarks, fine), 0.2, 0.03) * subject.parts.mask(fine, "skin")
-    outline = torch.maximum(outline, 2 * chin * blur(outline, 0.1 * subject.fitted.scale / fine.step))
-    cheek = apart & (read(outline, *fine.inward(*frame.outward(*(pixel_grid(*face.shape[1:]).movedim(-1, 0) + face))), padding="zeros")[0] > 0.001)
-    if cheek.any():
-        window = Box.around(frame.grid()[cheek] - torch.tensor([box.left, box.top]), layer, 2 * frame.step)
-        x, y, also = seen(face, window.shifted(box.left, box.top))
-        over, under = person.at(x, y), window.of(layer)
-        extent = smoothstep(read(outline, *fine.inward(x, y), padding="zeros"), 0.15, 0.95)
-        under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
+    x, y, moving = places(rest, box)
+    layer, outline = person.at(x, y), _outline(subject)
+    sources = frame.outward(*(pixel_grid(*face.shape[1:]).movedim(-1, 0) + face))
+    sliding = ((face - rest).abs().amax(0) * frame.step > 0.1) & (outline(*sources)[0] > 0.001)
+    if sliding.any():
+        window = Box.around(frame.grid()[sliding] - torch.tensor([box.left, box.top]), layer, 2 * frame.step)
+        x, y, also = places(face, window.shifted(box.left, box.top))
+        _lay_over(window.of(layer), person, outline, x, y, axes[:, 0])
         window.of(moving).logical_or_(also)
-    stretched = smoothstep(squeeze(face), 0.85, 0.55)
-    restored_grain(layer, canvas.colour, box, frame, face, stretched, subject.fitted.scale)
+    restored_grain(layer, canvas.colour, box, frame, face, subject.fitted.scale)
     person.put_back(canvas, layer, moving)
     box.of(canvas.unseen).clamp_(min=uncrop(smoothstep(squeeze(rest), 0.75, 0.55), frame, box) * layer[-1:])
+
+
+def _outline(subject: Subject) -> Callable[[Tensor, Tensor], Tensor]:
+    """How much of what lies at those places of the picture is the face, with its glasses and its chin."""
+    frame, landmarks = subject.parts.frame, subject.face.landmarks
+    span = subject.fitted.scale / frame.step
+    face = blur(torch.maximum(whole_face(landmarks, frame), subject.parts.mask(frame, "glasses")), 0.015 * span)
+    chin = smoothstep(height_on_face(landmarks, frame), 0.2, 0.03) * subject.parts.mask(frame, "skin")
+    face = torch.maximum(face, 2 * chin * blur(face, 0.1 * span))
+    return lambda x, y: read(face, *frame.inward(x, y), padding="zeros")
+
+
+def _lay_over(
+    under: Tensor, person: Lifted, outline: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor, along: Tensor
+) -> None:
+    """The leading cheek is squeezed `along` the turn, so each pixel is read twice, or its edge would be jagged."""
+    dx, dy = (0.27 * (torch.tensordot(along, gradient(line[None]), 1) - own) for line, own in zip((x, y), along, strict=True))
+    taps = [(x + side * dx, y + side * dy) for side in (-1, 1)]
+    over = (person.at(*taps[0]) + person.at(*taps[1])) / 2
+    extent = sum(smoothstep(outline(*tap), 0.15, 0.95) for tap in taps) / 2
+    under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
 
 
 def _hold(canvas: Canvas, subject: Subject, frame: Frame) -> Hold | None:

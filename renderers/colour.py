@@ -31,6 +31,11 @@ def expose_(picture: Tensor, gain: Tensor) -> None:
     picture.mul_(gain).div_(held).clamp_(0, 1)
 
 
+def tintable(colour: Tensor) -> Tensor:
+    """0 where a channel is nearly empty. No gain can pale such a colour: trying turns orange to yellow."""
+    return (4 * colour.amin(0, keepdim=True) / (colour.amax(0) + 1e-3) - 0.4).clamp_(0, 1)
+
+
 def on_skin(shade: Tensor, colour: Tensor) -> Tensor:
     """A gain for skin of `colour`. Light scatters under skin, so its shadows deepen in hue."""
     hue = (colour + 0.05) / (luminance(colour) + 0.05)

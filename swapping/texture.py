@@ -50,7 +50,7 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
         )
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
-    light = (-EVENING * evening(canvas.colour, subject, frame)).exp()
+    light = _light(canvas.colour, subject, frame)
     overlay, small = _overlay(subject, frame, resize(target, usable.shape[1:]) / light, usable), resize(skin, usable.shape[1:])
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
@@ -61,6 +61,12 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     # The source's deepest shadows hold too little colour to be brightened.
     area = amount * overlay.area * blur(smoothstep(luminance(gain / light), 2.6, 1.9), 0.03 * overlay.span)
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
+
+
+def _light(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
+    """The gain that lays the target's shadows on even skin. Its shine fits another face only roughly."""
+    light = -EVENING * blur(evening(picture, subject, frame), 0.025 * subject.fitted.scale / frame.step)
+    return light.lerp(luminance(light), 0.6).exp()
 
 
 def _creases(donor: Subject, subject: Subject, frame: Frame, skin: Tensor) -> Tensor:
