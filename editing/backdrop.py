@@ -53,7 +53,7 @@ def lifted(canvas: Canvas, subject: Subject, box: Box) -> Lifted:
     matte = uncrop(matte * resize(hole, matte.shape[1:]), fine, around, padding="border")
     wall = torch.cat([_continued(crop(canvas.picture, frame), (hole < 0.1).float()), hole])
     wall, hole_there = uncrop(wall, frame, around, "bicubic", "border").split([len(picture), 1])
-    wall[:3].addcmul_(mirrored_grain(picture, around, frame, hole > 0.1) / (wall[1:2] + 0.1), wall[:3] + 0.1)
+    wall[:3].addcmul_(mirrored_grain(picture, around, frame, hole > 0.1) / (wall[1:2] + 0.1) * (0.3 + 0.7 * matte), wall[:3] + 0.1)
     wall = picture.lerp(wall, hole_there.clamp_(0, 1))
     layers = [picture.addcmul(wall, matte - 1), around.of(canvas.unseen), matte]
     return Lifted(box, around, torch.cat(layers), wall)

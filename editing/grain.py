@@ -6,7 +6,7 @@ import torch
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
-from ..renderers.filters import blur, blur_within, resize, smoothstep
+from ..renderers.filters import blur, blur_within, gradient, resize, smoothstep
 from ..renderers.frames import Box, Frame, pixel_grid, uncrop
 from ..renderers.resample import read
 from ..renderers.warp import squeeze
@@ -27,10 +27,12 @@ def mirrored_grain(picture: Tensor, box: Box, frame: Frame, hole: Tensor) -> Ten
     nearest = distance_transform_edt(hole[0].numpy(), return_distances=False, return_indices=True)
     across = torch.from_numpy(nearest).flip(0) + 0.5 - pixel_grid(frame.height, frame.width).movedim(-1, 0)
     (dx, dy), (x, y) = uncrop(2.15 * frame.step * blur(across, 1.5), frame, box), box.lines()
-    grain = grain_of(picture, 3 * frame.step, 0.6) * uncrop((~hole).float(), frame, box).square_()
+    grain = grain_of(picture, 1.6 * frame.step, 0.3) * uncrop((~hole).float(), frame, box).square_()
     # A texture is about as strong all over. A lone edge is not, and would be etched into the hole.
-    usual = blur_within(resize(grain.abs().add_(1e-3).log_(), hole.shape[1:]), (~hole).float(), 5).exp()
-    grain = grain / (grain / resize(4 * usual, box.size)).square_().square_().add_(1)
+    size = grain.abs().add_(1e-3)
+    usual, mean = blur_within(resize(torch.cat([size.log(), size]), hole.shape[1:]), (~hole).float(), 6).split(1)
+    most = 4.5 * usual.exp() * smoothstep(usual.exp() / mean, 0.35, 0.6) + 0.004
+    grain = grain / (grain / resize(most, box.size)).square_().square_().add_(1)
     return read(grain, x - box.left + dx, y - box.top + dy, "nearest")
 
 
@@ -60,5 +62,6 @@ def restored_grain(
         return (math.pi * phase).sin() * carried((phase - 0.5) * period, period * (2.4 * place.floor()).sin())
 
     fresh = strips(x / period) + strips(x / period + 7.5)
-    solid = window.of(layer)[-1:] ** 8
+    edges = gradient(blur(window.of(layer)[1:2], 0.02 * span)).square_().sum(0) * span**2
+    solid = window.of(layer)[-1:] ** 8 / (1 + edges)
     window.of(layer)[:3].addcmul_(fresh - carried(0, 0), uncrop(stretched, frame, target) * solid)

@@ -27,7 +27,7 @@ CELLS_PER_SPAN = 32
 RELIEF = 1.08  # makes up for the depth that smoothing takes from nose and brow
 CROWN = 0.45  # how far the top of the hair stands before the axis
 FAR_SIDE, FAR_STRETCH = 1.0, 1.5
-SHRINK, STRETCH, EAR_STRETCH = 0.2, 2.4, 1.7  # the most that a row may; past them, the outline gives way
+SHRINK, STRETCH, EAR_STRETCH = 0.2, 2.4, 1.55  # the most that a row may; past them, the outline gives way
 EARS = torch.tensor([[-0.9, 0.0, 0.2], [0.9, 0.0, 0.2]])
 
 
@@ -55,8 +55,8 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     neck = 1.0 - 0.45 * level  # a nod draws on the chest too
     still = (grow(person, -0.03 * span) < 0.5) | (collar & (outside > neck - 0.25))
     still |= outside > neck + (1.4 - neck) * smoothstep(height, 0.0, 0.6)
-    jaw = smoothstep(height, -0.25, 0.2) * (1 - 0.6 * smoothstep(height, 0.25, 0.55)) * smoothstep(outside, 0.6, 0.2)
-    crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + (0.26 * jaw + 0.12 * smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)) * smoothstep(x, 0.4, -0.4))
+    jaw = smoothstep(height, -0.05, 0.3) * (1 - 0.7 * smoothstep(height, 0.35, 0.65)) * smoothstep(outside, 0.6, 0.2)
+    crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + (0.42 * jaw + 0.12 * smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)) * smoothstep(x, 0.4, -0.4))
     solid &= distance_to(person < 0.5) >= 0.1 * level * level - 0.001
     between = blur(membrane(rigid.where(solid, crown), ~solid & ~still), 0.03 * span)
 
@@ -79,7 +79,8 @@ def _stretch(subject: Subject, frame: Frame, face: Tensor, height: Tensor, perso
     x, y, _ = rotation(subject.fitted.angles)[:, 2].tolist()
     away = smoothstep(torch.tensor(x * math.cos(frame.angle) + y * math.sin(frame.angle)), 0.05, 0.3)
     ears, outline = blur(_ears(subject, frame, face, height), 0.05 * span), blur(person, 0.04 * span)
-    usual = STRETCH + (EAR_STRETCH - STRETCH) * ears
+    neck = subject.parts.mask(frame, "skin") * (1 - face) * smoothstep(height, 0.35, 0.2)
+    usual = STRETCH + (EAR_STRETCH - STRETCH) * ears + 1.1 * neck
     far = torch.where(face > 0.5, FAR_STRETCH, 2.0).lerp(torch.ones(1), 0.6 * (4 * outline * (1 - outline)).sqrt())
     usual = usual.lerp(torch.ones(1), 0.4 * (4 * outline * (1 - outline)).sqrt())
     return usual.lerp(far, away * smoothstep(height, -0.3, 0.0) * smoothstep(outline, 0, 0.02))

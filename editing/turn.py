@@ -112,6 +112,7 @@ def _lay_over(
     taps = [(x + side * dx, y + side * dy) for side in (-1, 1)]
     over = (person.at(*taps[0]) + person.at(*taps[1])) / 2
     extent = sum(smoothstep(outline(*tap), 0.15, 0.95) for tap in taps) / 2
+    extent = smoothstep(extent, 0.25, 0.85).lerp(extent, under[-1:].clamp(0, 1))  # against the wall, crisp
     under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
 
 

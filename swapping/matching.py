@@ -35,8 +35,11 @@ def match_contrast(skin: Tensor, overlay: Overlay) -> tuple[Tensor, Tensor]:
     share of its contrast that is left."""
     logs = _log(skin), _log(overlay.target)
     detail, theirs = (log - blur_within(log, overlay.plain, 0.15 * overlay.span) for log in logs)
-    keep = _strengths(theirs, overlay.plain) / _strengths(detail, overlay.plain)
-    bright, dark, tint = (keep**0.8).clamp(0.35, 1.0) ** (1 - 0.5 * overlay.features)
+    shaven = overlay.plain * (1 - 0.9 * overlay.beard)
+    keep = _strengths(theirs, shaven) / _strengths(detail, shaven)
+    # Lines that ran at full strength up to the rim would outline a mask.
+    rim = smoothstep(blur(overlay.area, 0.16 * overlay.span), 0.95, 0.55)
+    bright, dark, tint = (keep**0.8).clamp(0.35, 1.0) ** ((1 + 1.2 * rim) * (1 - 0.5 * overlay.features))
     grey = luminance(detail)
     kept = grey * bright.where(grey > 0, dark) + tint * (detail - grey)
     return (logs[0] - detail + kept).exp() - TOE, (bright + dark) / 2
