@@ -47,6 +47,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     before, after = (F.normalize(inflated.lerp(own, face), dim=0) for own in (modelled, _turned(modelled, subject)))
     lamp = (new.light - new.own_light * old.light)[1:4].mean(1)
     shadow = _shadow(seen, _turn(subject).T @ lamp, span) * skin
+    shadow = shadow * (1 - grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span))
 
     # Harmonics hold the photo's broad light. On skin, the network adds its hard shadows and its shine.
     was = _lifted(shade(before, old.light))
@@ -66,7 +67,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     matte = luminance(gain * blur(view, 0.04 * span)) + 0.03
     shine = to_srgb(to_linear(matte) + shine) - matte
     canvas.shade_within(frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95))
-    canvas.glaze(frame, 0.6 * shine * to_srgb(tint), Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale))
+    canvas.glaze(frame, 0.45 * shine * to_srgb(tint), Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale))
 
 
 def _lifted(irradiance: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from ..faces import landmarks as names
 from ..faces.lips import SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
+from ..renderers.colour import luminance
 from ..renderers.filters import blur, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid
 from ..renderers.outlines import curve
@@ -26,8 +27,10 @@ def project(
     old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
     frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
     view, small = crop(source, frame, "bicubic"), frame.resized(128)
-    bare = bare_face(donor, small)
-    view = view * resize((EVENING * evening(source, donor, frame.resized(192))).exp(), view.shape[1:])
+    evened = (EVENING * evening(source, donor, small)).exp()
+    # Its deepest shadows hold too little colour to be brightened.
+    bare = bare_face(donor, small) * blur(smoothstep(luminance(evened), 1.75, 1.4), 1.5)
+    view = view * resize(evened, view.shape[1:])
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
         places = face_flow(frame.from_picture(landmarks), new, box, subject.head)

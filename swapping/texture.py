@@ -16,9 +16,10 @@ from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
 from ..faces.transfer import transfer
 from ..renderers.colour import luminance, on_skin
-from ..renderers.filters import blur, grow, resize, smoothstep
+from ..renderers.filters import blur, blur_within, grow, mean_within, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
+from ..renderers.resample import sample
 from .matching import TOE, Overlay, match_contrast, match_grain, match_light
 from .projection import project
 
@@ -42,6 +43,7 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     box = Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.22 * span)
     target, frame = box.of(canvas.colour), coarse_frame(box, span)
     skin, usable = project(source, donor, subject, box, frame)
+    _pluck_brows(canvas, subject, frame, usable, amount)
     if in_colour < 1:  # one photo is black and white, so colour can only be the target's
         tinted = luminance(skin) * (target + 0.01) / (luminance(target) + 0.01)
         skin, theirs = (
@@ -50,8 +52,9 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
         )
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
-    light = _light(canvas.colour, subject, frame)
-    overlay, small = _overlay(subject, frame, resize(target, usable.shape[1:]) / light, usable), resize(skin, usable.shape[1:])
+    overlay, small = _overlay(subject, frame, resize(target, usable.shape[1:]), usable), resize(skin, usable.shape[1:])
+    light = _light(evening(canvas.colour, subject, frame), overlay)
+    overlay = replace(overlay, target=overlay.target / light)
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
     gain = light * match_light(softened, overlay)
@@ -63,9 +66,20 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
 
 
-def _light(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
-    """The gain that lays the target's shadows on even skin. Its shine fits another face only roughly."""
-    light = -EVENING * blur(evening(picture, subject, frame), 0.025 * subject.fitted.scale / frame.step)
+def _pluck_brows(canvas: Canvas, subject: Subject, frame: Frame, usable: Tensor, amount: float) -> None:
+    """If the source has brows to give. The target's would show beside them, where the new skin fades out."""
+    span, skin = subject.fitted.scale / frame.step, subject.parts.mask(frame, "skin")
+    brows, eyes = (grow(region(subject.face.landmarks, frame, name), 0.04 * span) for name in ("brows", "eyes"))
+    share = amount**2 * smoothstep(mean_within(usable, brows), 0.55, 0.8)
+    bare = blur_within(crop(canvas.colour, frame), skin**4 * (1 - brows) * (1 - eyes), 0.04 * span)
+    canvas.paint(frame, bare, share * brows * (1 - eyes) * smoothstep(skin, 0.5, 0.9))
+
+
+def _light(evened: Tensor, overlay: Overlay) -> Tensor:
+    """The gain that lays the target's shadows on even skin. Its shine fits another face only roughly, and
+    what darkens both sides of the jaw may be a beard."""
+    light = -EVENING * blur(evened, 0.025 * overlay.span)
+    light = light - 0.3 * overlay.beard * (light + sample(light, overlay.mirror))
     return light.lerp(luminance(light), 0.6).exp()
 
 
