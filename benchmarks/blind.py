@@ -47,15 +47,22 @@ def main() -> None:
     parser.add_argument("seed", type=int)
     parser.add_argument("folders", type=Path, nargs="+")
     given = parser.parse_args()
-    chance, paths = random.Random(given.seed), sorted(path for each in given.folders for path in each.glob("*.jpg"))
+    chance, paths = (
+        random.Random(given.seed),
+        sorted(path for each in given.folders for path in each.glob("*.jpg")),
+    )
     chance.shuffle(paths)
     edits = chance.sample([*EDITS, *[{}] * UNTOUCHED], len(EDITS) + UNTOUCHED)
     given.output.mkdir(parents=True, exist_ok=True)
     sheet = Image.new("RGB", (3 * SIZE, SIZE))
     for number, edit in enumerate(edits):
         path = paths.pop()  # nobody is seen twice
-        tile = head_of(facewright.swap(paths.pop(), path) if "swap" in edit else facewright.edit(path, **edit))
-        ImageDraw.Draw(tile).text((6, 2), str(number + 1), "yellow", font_size=22, stroke_width=2, stroke_fill="black")
+        tile = head_of(
+            facewright.swap(paths.pop(), path) if "swap" in edit else facewright.edit(path, **edit)
+        )
+        ImageDraw.Draw(tile).text(
+            (6, 2), str(number + 1), "yellow", font_size=22, stroke_width=2, stroke_fill="black"
+        )
         sheet.paste(tile, (number % 3 * SIZE, 0))
         sheet.save(given.output / f"{number // 3 + 1:02}.png")
         print(number + 1, path.stem, edit or "untouched")

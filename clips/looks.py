@@ -10,7 +10,7 @@ from ..faces.landmarks import face_frame
 from ..faces.tracker import Face
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, resize, smoothstep
-from ..renderers.frames import crop, pixel_grid
+from ..renderers.frames import crop
 
 SIZE = 96
 RELATED, STEADY = 0.8, 0.92  # two portraits before one wall can be related, but are not steady
@@ -23,7 +23,8 @@ def _band(picture: Tensor, fine: float, coarse: float, weight: Tensor | float = 
 
 def look_of(picture: Tensor, face: Face) -> Tensor:
     """The fine pattern of a head, which lasts from frame to frame but not from photo to photo."""
-    away = ((pixel_grid(SIZE, SIZE) / SIZE - 0.5) * torch.tensor([1.25, 1])).norm(dim=-1)
+    line = (torch.arange(SIZE) + 0.5) / SIZE - 0.5
+    away = torch.hypot(1.25 * line, line[:, None])
     weight = 0.2 + smoothstep(away, 0.45, 0.3)  # what is behind the head changes sooner
     return _band(crop(picture, face_frame(face.landmarks, 2.6, SIZE)), 0.6, 1.6, weight)
 

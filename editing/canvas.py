@@ -9,7 +9,7 @@ from torch import Tensor
 from ..faces.parsing import Parts
 from ..renderers.colour import expose_
 from ..renderers.filters import resize, smoothstep
-from ..renderers.frames import Box, Frame, crop, uncrop
+from ..renderers.frames import Box, Frame, crop, spread, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import read
 from .holding import Hold
@@ -22,27 +22,27 @@ class Canvas:
         self.protect = protect
         self.picture = picture.clone(memory_format=torch.contiguous_format)
         self.unseen = picture.new_zeros(1, *picture.shape[-2:])
-        self._invented = False
+        self.invented = False
 
     @property
     def colour(self) -> Tensor:
         return self.picture[:3]
 
     def places(self, box: Box, flow: Tensor, hold: Hold | None) -> tuple[Tensor, Tensor, Tensor]:
-        """The x and y at which a flow over `box` reads, and whether each pixel moves at all."""
+        """The x and y at which a flow over `box` reads, and 1 for each pixel that moves at all."""
         flow = hold.flow(flow, box) if hold else flow
         # Nothing is known beyond the picture's edge, so what lies near it stretches instead of leaving it.
         x, y = (
             (line + step).clamp_((line + 0.5) / 2, (line + length - 0.5) / 2)
             for line, step, length in zip(box.lines(), flow, self.picture.shape[:0:-1], strict=True)
         )
-        return x, y, torch.hypot(*flow) > STILL
+        return x, y, torch.addcmul(flow[0] * flow[0], flow[1], flow[1]).gt_(STILL**2)
 
     def move(self, box: Box, flow: Tensor, hold: Hold | None = None) -> None:
         """Resample `box` along a flow of its size."""
         (x, y, moving), region = self.places(box, flow, hold), box.of(self.picture)
-        torch.where(moving, read(self.picture, x, y, "bicubic").clamp_(0, 1), region, out=region)
-        if self._invented:
+        region.lerp_(read(self.picture, x, y, "sharp").clamp_(0, 1), moving)
+        if self.invented:
             box.of(self.unseen).copy_(read(self.unseen, x, y))
 
     @contextmanager
@@ -71,7 +71,7 @@ class Canvas:
     def shade(self, frame: Frame, gain: Tensor) -> None:
         """Multiply by a gain drawn in `frame`."""
         box = frame.box(self.picture)
-        expose_(box.of(self.colour), uncrop(gain - 1, frame, box).add_(1))
+        expose_(box.of(self.colour), spread(gain - 1, frame, box).add_(1))
 
     def shade_within(
         self, frame: Frame, gain: Tensor, mask: Tensor, reach: float, cut: tuple[float, float]
@@ -89,5 +89,5 @@ class Canvas:
     def invent(self, frame: Frame, mask: Tensor) -> None:
         """Record pixels that the photo did not show."""
         box = frame.box(self.picture)
-        box.of(self.unseen).clamp_(min=uncrop(mask, frame, box))
-        self._invented = True
+        box.of(self.unseen).clamp_(min=spread(mask, frame, box))
+        self.invented = True

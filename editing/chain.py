@@ -51,7 +51,9 @@ def take_from(portrait: Portrait, reference: Portrait, asked: Transfer) -> Portr
     """Every chosen face takes after the reference's largest."""
     portrait = portrait.keeping(lambda _: reference.lack("reference"))
     if "expression" in asked.aspects() and asked.amount:
-        portrait = replace(portrait, subjects=tuple(replace(each, lender=reference) for each in portrait.subjects))
+        portrait = replace(
+            portrait, subjects=tuple(replace(each, lender=reference) for each in portrait.subjects)
+        )
     return portrait.edit(lambda subject: transfer(subject, _lead(subject, reference.main, asked), asked))
 
 

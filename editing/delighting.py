@@ -5,9 +5,9 @@ from torch import Tensor
 
 from ..faces.landmarks import face_frame
 from ..faces.portrait import Subject
+from ..faces.regions import region
 from ..model_loaders.assets import load_delighter
 from ..networks.finishers import DELIGHTER_SIZE, DELIGHTER_SPANS
-from ..faces.regions import region
 from ..renderers.colour import luminance, tintable
 from ..renderers.filters import blur, fill, grow
 from ..renderers.frames import Frame, crop, reframe

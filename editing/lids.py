@@ -59,7 +59,9 @@ def _skin(eye: EyeView, edge: Tensor) -> Tensor:
     bulge = (torch.pi * (0.08 + 0.8 * height)).sin().clamp(min=0) * smoothstep(eye.outward.abs(), 1.15, 0.0)
     # The skin under the eye, mirrored upwards, has the pores and the arcs of a lid.
     detail = (grey + 0.05) / (blur(grey, 0.05 * size) + 0.05) - 1
-    detail = read(detail / (1 + (detail / 0.3) ** 2), eye.x, eye.bottom + 0.11 * size + 0.8 * (edge - eye.y).abs())
+    detail = read(
+        detail / (1 + (detail / 0.3) ** 2), eye.x, eye.bottom + 0.11 * size + 0.8 * (edge - eye.y).abs()
+    )
     strength = 0.01 + 0.5 * mean_within(detail.abs(), lit).clamp(max=0.08)
     creases = _noise(3 * eye.outward, 9 * height) + 0.8 * _noise(9 * eye.outward + 20, 17 * height)
     shade = (0.79 + 0.38 * bulge) * (1 + 1.3 * detail + 0.65 * strength * creases)

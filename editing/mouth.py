@@ -58,7 +58,9 @@ def fill_mouth(
         view = crop(canvas.colour, frame).clamp(0, 1)
         made = None if own else _lent_teeth(subject, view, now, jaws)
         if made is None:  # little light gets between close lips
-            made = paint_interior(view, now[0], now[1], jaws) * (0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07))
+            made = paint_interior(view, now[0], now[1], jaws) * (
+                0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)
+            )
         teeth = torch.lerp(made, teeth, shown)
         canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
@@ -72,7 +74,10 @@ def _lent_teeth(subject: Subject, view: Tensor, now: Tensor, jaws: Jaws) -> Tens
     frame = names.mouth_frame(landmarks, jaws.span)
     theirs = crop(subject.lender.picture[:3], frame, "bicubic").clamp(0, 1)
     was = _curves(into_flesh(landmarks, 0.002), frame)
-    look, their_look = read_look(view, *now, jaws), read_look(theirs, *was, Jaws(jaws.span, *was[0, 5].tolist()))
+    look, their_look = (
+        read_look(view, *now, jaws),
+        read_look(theirs, *was, Jaws(jaws.span, *was[0, 5].tolist())),
+    )
     enamel = mean_within(theirs, region(landmarks, frame, "mouth_inside") * theirs.amin(0) ** 6 + 1e-12)
     if their_look.colourful < look.colourful - 0.5 or luminance(enamel) < 0.7 * luminance(their_look.enamel):
         return None  # grey, dingy or in shadow
@@ -124,7 +129,11 @@ def _front_teeth(subject: Subject, params: HeadParams, frame: Frame) -> Tensor:
 
 
 def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
-    drop = JAW_TRAVEL * span * max(float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression), 0)
+    drop = (
+        JAW_TRAVEL
+        * span
+        * max(float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression), 0)
+    )
     midline, bite = _front_teeth(subject, params, frame).tolist()
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))
 

@@ -18,16 +18,16 @@ from ..faces.landmarks import CHIN, OVAL
 from ..faces.neighbours import territory
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
-from ..faces.surface import surface
+from ..faces.surface import fitted_surface
 from ..renderers.filters import blur, blur_within, grow, smoothstep
-from ..renderers.frames import Frame
+from ..renderers.frames import Frame, reframe
 from ..renderers.poisson import membrane
 
-CELLS_PER_SPAN = 32
+CELLS_PER_SPAN = SPAN = 32
 RELIEF = 1.08  # makes up for the depth that smoothing takes from nose and brow
-CROWN = 0.45  # how far the top of the hair stands before the axis
-FAR_SIDE, FAR_STRETCH = 1.0, 1.5
-SHRINK, STRETCH, EAR_STRETCH = 0.2, 2.4, 1.55  # the most that a row may; past them, the outline gives way
+CROWN, TEMPLE, JAW = 0.45, 0.12, 0.42  # how far before the axis each part of the outline stands
+# The most that a row may shrink or stretch. Past these, the outline gives way.
+SHRINK, STRETCH, EAR_STRETCH, NECK_STRETCH, FAR_STRETCH = 0.2, 2.4, 1.55, 3.5, 1.5
 EARS = torch.tensor([[-0.9, 0.0, 0.2], [0.9, 0.0, 0.2]])
 
 
@@ -38,86 +38,133 @@ class Relief:
     face: Tensor  # where each cell of the face goes
     rest: Tensor  # the same for ears, hair and neck, over which the leading cheek slides
     head: Tensor  # the distance from the head
+    person: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """A subject on the frame."""
+
+    subject: Subject
+    frame: Frame
+    x: Tensor  # [W]
+    face: Tensor
+    height: Tensor  # 0 at the chin, 1 at the top of the forehead
+    outside: Tensor  # the distance from the face
+    person: Tensor
+    beside: Tensor  # skin that is not the face's
+
+    @classmethod
+    def of(cls, subject: Subject, frame: Frame) -> "_Seen":
+        x, landmarks = (torch.arange(frame.width) + 0.5 - frame.width / 2) / SPAN, subject.face.landmarks
+        face, height = whole_face(landmarks, frame, 0.1), height_on_face(landmarks, frame)
+        person = subject.parts.person(frame) * territory(subject.face, subject.neighbours, frame)
+        beside = subject.parts.mask(frame, "skin") * (1 - face)
+        return cls(subject, frame, x, face, height, _distance_to(face > 0.5), person, beside)
+
+    @property
+    def level(self) -> float:
+        """1 in a turn to the side, 0 in a nod."""
+        return math.cos(self.frame.angle - float(self.subject.fitted.angles[2])) ** 2
+
+    @property
+    def ears(self) -> Tensor:
+        return self.beside * smoothstep((self.height - 0.58).abs(), 0.3, 0.2)
 
 
 def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
-    landmarks, span = subject.face.landmarks, CELLS_PER_SPAN
-    x = (torch.arange(frame.width) + 0.5 - frame.width / 2) / span
-    face, height = whole_face(landmarks, frame, 0.1), height_on_face(landmarks, frame)
-    person = subject.parts.person(frame) * territory(subject.face, subject.neighbours, frame)
-    outside, ears = distance_to(face > 0.5), _ears(subject, frame, face, height)
-    depth, solid, core = _depth(subject, frame, face, height, person)
+    seen = _Seen.of(subject, frame)
+    x, (depth, solid, core) = seen.x, _depth(seen)
     rigid = (math.cos(angle) - 1) * x - math.sin(angle) * depth
-
-    # Skull and neck are round, so their outlines stay. What lies between those and the face gives way evenly.
-    collar = subject.parts.mask(frame, "wear") * (height < 0.3) > 0.5
-    level = math.cos(frame.angle - float(subject.fitted.angles[2])) ** 2
-    neck = 1.0 - 0.45 * level  # a nod draws on the chest too
-    still = (grow(person, -0.03 * span) < 0.5) | (collar & (outside > neck - 0.25))
-    still |= outside > neck + (1.4 - neck) * smoothstep(height, 0.0, 0.6)
-    jaw = smoothstep(height, -0.05, 0.3) * (1 - 0.7 * smoothstep(height, 0.35, 0.65)) * smoothstep(outside, 0.6, 0.2)
-    crown = level * math.sin(angle) * (CROWN * smoothstep(height, 0.9, 1.5) + (0.42 * jaw + 0.12 * smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)) * smoothstep(x, 0.4, -0.4))
-    solid &= distance_to(person < 0.5) >= 0.1 * level * level - 0.001
-    between = blur(membrane(rigid.where(solid, crown), ~solid & ~still), 0.03 * span)
-
-    middle = (x * face).sum() / face.sum().clamp(min=1)
-    sliding = smoothstep(x - middle, 0.0, 0.4) * smoothstep(height, 0.95, 0.6)
-    stretch = _stretch(subject, frame, face, height, person)
-    wanted = x + between.lerp(rigid, sliding)
-    forced = _limited(wanted, SHRINK * x, stretch.cumsum(-1) / span) - wanted
-    spread = 1.5 * blur(forced * (1 - sliding), 0.14 * span) * smoothstep(distance_to(core), 0.0, 0.2)
-    front = _limited(wanted + spread, SHRINK * x, stretch.cumsum(-1) / span)
-    hiding = _ear_motion(subject, frame, angle) * smoothstep(blur(ears, 0.16 * span), 0.0, 0.14)
+    middle = (x * seen.face).sum() / seen.face.sum().clamp(min=1)
+    sliding = smoothstep(x - middle, 0.0, 0.4) * smoothstep(seen.height, 0.95, 0.6)
+    wanted, fastest = (
+        x + _between(seen, rigid, solid, angle).lerp(rigid, sliding),
+        _stretch(seen).cumsum(-1) / SPAN,
+    )
+    # What one row drags along, its neighbours share, or the outline would be notched.
+    forced = blur((_limited(wanted, SHRINK * x, fastest) - wanted) * (1 - sliding), 0.14 * SPAN)
+    front = _limited(wanted + 1.5 * forced * smoothstep(_distance_to(core), 0.0, 0.2), SHRINK * x, fastest)
+    hiding = _ear_motion(subject, frame, angle) * smoothstep(blur(seen.ears, 0.16 * SPAN), 0.0, 0.14)
     behind = _from_the_end(front.lerp(x + hiding, sliding) - SHRINK * x, torch.cummin) + SHRINK * x
-    head = (face > 0.5) | ((person > 0.5) & (height > 0.3) & (outside < 1.2))
-    return Relief(x + blur(front - x, 0.03 * span), x + blur(behind - x, 0.03 * span), distance_to(head))
+    head = (seen.face > 0.5) | ((seen.person > 0.5) & (seen.height > 0.3) & (seen.outside < 1.2))
+    face, rest = (x + blur(torch.cat([front, behind]) - x, 0.03 * SPAN)).split(1)
+    return Relief(face, rest, _distance_to(head), seen.person)
 
 
-def _stretch(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person: Tensor) -> Tensor:
+def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
+    """Skull and neck are round, so their outlines nearly stay. From there to the face all gives way evenly."""
+    height, outside, neck = seen.height, seen.outside, 1.0 - 0.45 * seen.level  # a nod draws on the chest too
+    collar = (seen.subject.parts.mask(seen.frame, "wear") > 0.5) & (height < 0.3) & (outside > neck - 0.25)
+    still = (grow(seen.person, -0.03 * SPAN) < 0.5) | collar
+    still |= outside > neck + (1.4 - neck) * smoothstep(height, 0.0, 0.6)
+    jaw = (
+        smoothstep(height, -0.05, 0.3)
+        * (1 - 0.7 * smoothstep(height, 0.35, 0.65))
+        * smoothstep(outside, 0.6, 0.2)
+    )
+    temple = smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)
+    before = CROWN * smoothstep(height, 0.9, 1.5) + (JAW * jaw + TEMPLE * temple) * smoothstep(
+        seen.x, 0.4, -0.4
+    )
+    solid = solid & (_distance_to(seen.person < 0.5) >= 0.1 * seen.level**2 - 0.001)
+    return blur(
+        membrane(rigid.where(solid, seen.level * math.sin(angle) * before), ~solid & ~still), 0.03 * SPAN
+    )
+
+
+def _stretch(seen: _Seen) -> Tensor:
     """The most that each cell may. A far side that comes round has too few pixels to fill its place."""
-    span = CELLS_PER_SPAN
-    x, y, _ = rotation(subject.fitted.angles)[:, 2].tolist()
-    away = smoothstep(torch.tensor(x * math.cos(frame.angle) + y * math.sin(frame.angle)), 0.05, 0.3)
-    ears, outline = blur(_ears(subject, frame, face, height), 0.05 * span), blur(person, 0.04 * span)
-    neck = subject.parts.mask(frame, "skin") * (1 - face) * smoothstep(height, 0.35, 0.2)
-    usual = STRETCH + (EAR_STRETCH - STRETCH) * ears + 1.1 * neck
-    far = torch.where(face > 0.5, FAR_STRETCH, 2.0).lerp(torch.ones(1), 0.6 * (4 * outline * (1 - outline)).sqrt())
-    usual = usual.lerp(torch.ones(1), 0.4 * (4 * outline * (1 - outline)).sqrt())
-    return usual.lerp(far, away * smoothstep(height, -0.3, 0.0) * smoothstep(outline, 0, 0.02))
+    x, y, _ = rotation(seen.subject.fitted.angles)[:, 2]
+    away = smoothstep(x * math.cos(seen.frame.angle) + y * math.sin(seen.frame.angle), 0.05, 0.3)
+    person, neck = blur(seen.person, 0.04 * SPAN), seen.beside * smoothstep(seen.height, 0.35, 0.2)
+    edge = (4 * person * (1 - person)).clamp(min=0).sqrt()
+    usual = STRETCH + (EAR_STRETCH - STRETCH) * blur(seen.ears, 0.05 * SPAN) + (NECK_STRETCH - STRETCH) * neck
+    far = torch.where(seen.face > 0.5, FAR_STRETCH, 2.0)
+    usual, far = 1 + (usual - 1) * (1 - 0.4 * edge), 1 + (far - 1) * (1 - 0.6 * edge)
+    return usual.lerp(far, away * smoothstep(seen.height, -0.3, 0.0) * smoothstep(person, 0, 0.02))
 
 
-def _depth(subject: Subject, frame: Frame, face: Tensor, height: Tensor, person: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
     """The depth of face and brow, where it holds, and its core, which is the mesh's own. Steep sides would
     stretch into smears, so they are ramps down to the outline. Hollows are spanned, or they would tear teeth
     and glasses."""
-    seen, span, landmarks = surface(subject.head, subject.fitted, frame), CELLS_PER_SPAN, subject.face.landmarks
+    subject, frame, height = seen.subject, seen.frame, seen.height
+    mesh, landmarks = fitted_surface(subject.head, subject.fitted, frame), subject.face.landmarks
     hollows = torch.maximum(region(landmarks, frame, "mouth", "eyes"), subject.parts.mask(frame, "glasses"))
-    features = grow(region(landmarks, frame, "eyes", "brows", "nose", "mouth"), 0.06 * span) > 0.3
-    dome = (seen.skull * person > 0.5) & (height > 0.8)
-    inner = distance_to((face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)
-    core = (inner | features) & (seen.skull > 0.5)
-    solid = core | ((face > 0.5) & (height < 0.75))
-    edge = _rim(subject, frame).lerp(blur_within(seen.depth, core.float(), 0.03 * span), smoothstep(height, 0.65, 0.85))
-    depth = membrane(seen.depth.where(core, edge), solid & ((grow(hollows, 0.05 * span) > 0.3) | ~core))
-    # In a nod the jaw's line shows every bump in its depth, so it lies on one arc.
-    across = ((frame.grid() - landmarks[CHIN, :2]) @ rotation(subject.fitted.angles)[:2, 0] / subject.fitted.scale)[None]
-    chin = subject.fitted.landmarks(subject.head)[CHIN, 2] / subject.fitted.scale
-    arc = chin + 0.06 + 0.5 * across**2 + across * subject.fitted.angles[0].tan()
-    nod = math.sin(frame.angle - float(subject.fitted.angles[2])) ** 2
-    depth = depth.lerp(arc, nod * smoothstep(distance_to(features), 0.03, 0.25) * smoothstep(height, 0.45, 0.25))
-    return RELIEF * blur(depth, 0.03 * span), solid, core
+    features = grow(region(landmarks, frame, "eyes", "brows", "nose", "mouth"), 0.06 * SPAN)
+    dome = (mesh.skull * seen.person > 0.5) & (height > 0.8)
+    inner = _distance_to((seen.face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)
+    core = (inner | (features > 0.3)) & (mesh.skull > 0.5)
+    solid = core | ((seen.face > 0.5) & (height < 0.75))
+    edge = _rim(subject, frame).lerp(
+        blur_within(mesh.depth, core.float(), 0.03 * SPAN), smoothstep(height, 0.65, 0.85)
+    )
+    depth = membrane(mesh.depth.where(core, edge), solid & ((grow(hollows, 0.05 * SPAN) > 0.3) | ~core))
+    if seen.level < 0.98:
+        jaw = smoothstep(_distance_to(features > 0.3), 0.03, 0.25) * smoothstep(height, 0.45, 0.25)
+        depth = depth.lerp(_arc(subject, frame), (0.98 - seen.level) * jaw)
+    return RELIEF * blur(depth, 0.03 * SPAN), solid, core
 
 
 def _rim(subject: Subject, frame: Frame) -> Tensor:
     """The depth of the nearest part of the face's outline. On a far side, that is well before the ear."""
-    head, across = subject.fitted, subject.head.landmarks.mean[OVAL, 0]
-    apart = torch.cdist(frame.grid() / head.scale, subject.face.landmarks[None, OVAL, :2] / head.scale)
+    head, across, coarse = (
+        subject.fitted,
+        subject.head.landmarks.mean[OVAL, 0],
+        frame.resized(frame.width // 4),
+    )
+    apart = torch.cdist(coarse.grid() / head.scale, subject.face.landmarks[None, OVAL, :2] / head.scale)
     depth = head.landmarks(subject.head)[OVAL, 2] / head.scale - 0.07 * smoothstep(across.abs(), 0.3, 0.7)
-    return (apart.square() / -0.02).softmax(-1) @ (depth - FAR_SIDE * (across * head.angles[0].sin()).clamp(0, 0.25))
+    depth = depth - (across * head.angles[0].sin()).clamp(0, 0.25)
+    return reframe(((apart.square() / -0.02).softmax(-1) @ depth)[None], coarse, frame, "border")
 
 
-def _ears(subject: Subject, frame: Frame, face: Tensor, height: Tensor) -> Tensor:
-    return subject.parts.mask(frame, "skin") * (1 - face) * smoothstep((height - 0.58).abs(), 0.3, 0.2)
+def _arc(subject: Subject, frame: Frame) -> Tensor:
+    """In a nod the jaw's line shows every bump in its depth, so it lies on this."""
+    head, chin = subject.fitted, subject.fitted.landmarks(subject.head)[CHIN]
+    across = (frame.grid() - chin[:2]) @ rotation(head.angles)[:2, 0] / head.scale
+    return chin[2] / head.scale + 0.06 + 0.5 * across**2 + across * head.angles[0].tan()
 
 
 def _ear_motion(subject: Subject, frame: Frame, angle: float) -> Tensor:
@@ -137,5 +184,5 @@ def _from_the_end(rows: Tensor, scan: Callable[[Tensor, int], tuple[Tensor, Tens
     return scan(rows.flip(-1), -1)[0].flip(-1)
 
 
-def distance_to(mask: Tensor) -> Tensor:
-    return torch.from_numpy(distance_transform_edt(~mask[0].numpy())).float()[None] / CELLS_PER_SPAN
+def _distance_to(mask: Tensor) -> Tensor:
+    return torch.from_numpy(distance_transform_edt(~mask[0].numpy())).float()[None] / SPAN

@@ -10,7 +10,7 @@ from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
 from ..faces.surface import Surface, surface
 from ..renderers.colour import GAMMA, luminance, on_skin, tintable, to_linear, to_srgb
-from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep
+from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep, unit
 from ..renderers.frames import Box, Frame, crop
 from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
@@ -32,7 +32,10 @@ def relight(canvas: Canvas, subject: Subject) -> None:
 def _follow_turn(canvas: Canvas, subject: Subject) -> None:
     """The lamps stay where they are, so the side that turns towards them brightens."""
     old, frame = subject.fitted, face_frame(subject.face.landmarks, 2.8, 56)
-    normals, light = _modelled(subject, frame, surface(subject.head, old, frame)), old.light.mean(1, keepdim=True)
+    normals, light = (
+        _modelled(subject, frame, surface(subject.head, old, frame)),
+        old.light.mean(1, keepdim=True),
+    )
     ratio = _lifted(shade(_turned(normals, subject), light)) / _lifted(shade(normals, light))
     gain = to_srgb(ratio.clamp(0.4, 1.8)) ** (FOLLOWING * _face(subject, frame))
     canvas.shade(frame, on_skin(gain, crop(canvas.colour, frame)))
@@ -42,9 +45,13 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
     span, seen, view = old.scale / frame.step, surface(subject.head, old, frame), crop(canvas.colour, frame)
-    person, skin, face = subject.parts.person(frame), subject.parts.mask(frame, "skin", "glasses"), _face(subject, frame)
+    person, skin, face = (
+        subject.parts.person(frame),
+        subject.parts.mask(frame, "skin", "glasses"),
+        _face(subject, frame),
+    )
     modelled, inflated = _modelled(subject, frame, seen), _inflated(person, span)
-    before, after = (F.normalize(inflated.lerp(own, face), dim=0) for own in (modelled, _turned(modelled, subject)))
+    before, after = (unit(inflated.lerp(own, face)) for own in (modelled, _turned(modelled, subject)))
     lamp = (new.light - new.own_light * old.light)[1:4].mean(1)
     shadow = _shadow(seen, _turn(subject).T @ lamp, span) * skin
     shadow = shadow * (1 - grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span))
@@ -58,16 +65,26 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     ratio = _lifted(shade(after, new.light) * (1 - shadow)) / was
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
     gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 4.5)) ** (0.9 + 0.3 * face)
-    plain = face * (1 - grow(region(subject.face.landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span))
-    plain = plain * (0.3 + 0.7 * smoothstep(height_on_face(subject.face.landmarks, frame), 0.3, 0.42))  # a beard
+    plain = face * (
+        1 - grow(region(subject.face.landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span)
+    )
+    plain = plain * (
+        0.3 + 0.7 * smoothstep(height_on_face(subject.face.landmarks, frame), 0.3, 0.42)
+    )  # a beard
     gain = gain.lerp(_hue_held(gain, blur(view, 0.02 * span), plain), skin)
     shine = gloss(after, lamp) * (1 - shadow) ** 4 * _oily(subject, frame, view, plain)
     tint = new.light[0, :, None, None] / new.light[0].mean()
     # Part of the shine is a gain, which the skin's pores break up. The rest is added, which pales it.
     matte = luminance(gain * blur(view, 0.04 * span)) + 0.03
     shine = to_srgb(to_linear(matte) + shine) - matte
-    canvas.shade_within(frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95))
-    canvas.glaze(frame, 0.45 * shine * to_srgb(tint), Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale))
+    canvas.shade_within(
+        frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95)
+    )
+    canvas.glaze(
+        frame,
+        0.45 * shine * to_srgb(tint),
+        Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale),
+    )
 
 
 def _lifted(irradiance: Tensor) -> Tensor:
@@ -118,11 +135,11 @@ def _modelled(subject: Subject, frame: Frame, seen: Surface) -> Tensor:
     hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
     normals = blur_within(seen.normals, seen.skull * (1 - hollows), 0.02 * span)
     normals[:2] *= 1.3  # the mean head is flatter than anyone's
-    return F.normalize(normals, dim=0)
+    return unit(normals)
 
 
 def _inflated(person: Tensor, span: float) -> Tensor:
     """Normals for hair and body, from their outline."""
     outline = gradient(person)
     slope = torch.stack([blur(outline, width * span) * width * span for width in (0.15, 0.4, 0.8)]).sum(0)
-    return F.normalize(torch.cat([-1.4 * slope, -torch.ones_like(person)]), dim=0)
+    return unit(torch.cat([-1.4 * slope, -torch.ones_like(person)]))

@@ -40,7 +40,9 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
         # A change of shape alone takes the teeth along.
         inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
         closed = lip_gap(new) < SHUT < lip_gap(old)  # then no sliver of teeth may come along
-        canvas.move(box, face_flow(into_flesh(old, 0.008) if closed else old, new, box, subject.head, reach), hold)
+        canvas.move(
+            box, face_flow(into_flesh(old, 0.008) if closed else old, new, box, subject.head, reach), hold
+        )
         if inside is not None:
             fill_mouth(canvas, inside, old, new, subject, params)
 
@@ -48,7 +50,9 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
 def _fold(canvas: Canvas, subject: Subject, landmarks: Tensor) -> None:
     """Shade the cheeks and folds of a change in smile, before the skin moves."""
     if smile_of(subject.edited.expression - subject.fitted.expression):
-        frame = Frame.covering(Box.around(landmarks[:, :2], canvas.picture), max(subject.fitted.scale / 160, 1))
+        frame = Frame.covering(
+            Box.around(landmarks[:, :2], canvas.picture), max(subject.fitted.scale / 160, 1)
+        )
         view = crop(canvas.colour, frame)
         folds = crease_gain(subject.head, subject.fitted, subject.edited, landmarks, frame, view)
         canvas.shade(frame, on_skin(folds ** subject.parts.mask(frame, "skin"), view))

@@ -8,7 +8,7 @@ from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, plain_skin, region
 from ..renderers.colour import luminance
-from ..renderers.filters import blur, gradient, grow, mean_within, smoothstep
+from ..renderers.filters import blur, gradient, grow, length, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
 from ..renderers.outlines import polygon
 from .canvas import Canvas
@@ -55,7 +55,9 @@ def met(own: Tensor, wanted: Tensor, amount: float) -> Tensor:
     """The colour that skin of `wanted` would have in the photo of skin of `own`."""
     brightness = luminance(own) * (luminance(wanted) / luminance(own)) ** amount
     was, goal = _tint(own).squeeze(), _tint(wanted).squeeze()
-    goal = torch.polar(goal.abs(), goal.angle().clamp(min(HUES[0], float(was.angle())), max(HUES[1], float(was.angle()))))
+    goal = torch.polar(
+        goal.abs(), goal.angle().clamp(min(HUES[0], float(was.angle())), max(HUES[1], float(was.angle())))
+    )
     change = (goal / was).log() * colourful(own) * colourful(wanted)
     saturation, hue = (
         limit * (part / limit).tanh()
@@ -101,7 +103,7 @@ def bare_skin(subject: Subject, frame: Frame, view: Tensor, own: Tensor) -> Tens
     alike = (
         (off.real.abs() < 0.42)
         & (off.imag.abs() < 0.2)
-        & (gradient(smooth[1:2].add(0.1).log()).norm(dim=0) * span < 5)
+        & (length(gradient(smooth[1:2].add(0.1).log()))[0] * span < 5)
     )
     body = alike & below & (subject.parts.person(frame)[0] > 0.5) & (colourful(own) > 0.5)
     if (cover := subject.parts.cover(frame)) is not None:  # or it would run up a hand and down the arm

@@ -14,12 +14,12 @@ from ..faces.neighbours import their_faces
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, whole_face
 from ..renderers.filters import blur, gradient, grow, resize, smoothstep
-from ..renderers.frames import Box, Frame, crop, pixel_grid, uncrop
+from ..renderers.frames import Box, Frame, crop, pixel_grid, spread
 from ..renderers.resample import read, sample
 from ..renderers.warp import invert, invert_rows, squeeze
 from .backdrop import Lifted, lifted
 from .canvas import STILL, Canvas
-from .grain import restored_grain
+from .grain import restore_grain_
 from .holding import Hold
 from .relief import CELLS_PER_SPAN, relief
 
@@ -42,7 +42,9 @@ def turn(canvas: Canvas, subject: Subject) -> None:
     person = grow(subject.parts.person(frame), 0.1 * CELLS_PER_SPAN)
     near = torch.maximum(person, sample(person, pixel_grid(cells, cells) + face.movedim(0, -1)))[0] > 0.01
     if (moving := near & (rest.abs().amax(0) * frame.step > STILL)).any():
-        _draw(canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest)
+        _draw(
+            canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest
+        )
 
 
 def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tensor, Tensor]:
@@ -74,11 +76,14 @@ def _flow(places: Tensor, swing: Tensor) -> Tensor:
 
 
 def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor, rest: Tensor) -> None:
-    hold, person = _hold(canvas, subject, frame), lifted(canvas, subject, box)
+    hold, person = (
+        _hold(canvas, subject, frame),
+        lifted(canvas, subject, box, 0.15 * subject.fitted.scale + 3),
+    )
     axes = rotation(torch.tensor([0.0, 0.0, frame.angle]))[:2, :2]
 
     def places(flow: Tensor, window: Box) -> tuple[Tensor, Tensor, Tensor]:
-        return canvas.places(window, uncrop(torch.tensordot(frame.step * axes, flow, 1), frame, window), hold)
+        return canvas.places(window, spread(torch.tensordot(frame.step * axes, flow, 1), frame, window), hold)
 
     x, y, moving = places(rest, box)
     layer, outline = person.at(x, y), _outline(subject)
@@ -88,27 +93,41 @@ def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor
         window = Box.around(frame.grid()[sliding] - torch.tensor([box.left, box.top]), layer, 2 * frame.step)
         x, y, also = places(face, window.shifted(box.left, box.top))
         _lay_over(window.of(layer), person, outline, x, y, axes[:, 0])
-        window.of(moving).logical_or_(also)
-    restored_grain(layer, canvas.colour, box, frame, face, subject.fitted.scale)
+        window.of(moving).clamp_(min=also)
+    restore_grain_(layer, canvas.colour, box, frame, face, subject.fitted.scale)
     person.put_back(canvas, layer, moving)
-    box.of(canvas.unseen).clamp_(min=uncrop(smoothstep(squeeze(rest), 0.75, 0.55), frame, box) * layer[-1:])
+    canvas.invent(
+        frame,
+        smoothstep(squeeze(rest), 0.75, 0.55)
+        * read(subject.parts.person(frame), *(pixel_grid(*face.shape[1:]).movedim(-1, 0) + rest)),
+    )
 
 
 def _outline(subject: Subject) -> Callable[[Tensor, Tensor], Tensor]:
     """How much of what lies at those places of the picture is the face, with its glasses and its chin."""
     frame, landmarks = subject.parts.frame, subject.face.landmarks
     span = subject.fitted.scale / frame.step
-    face = blur(torch.maximum(whole_face(landmarks, frame), subject.parts.mask(frame, "glasses")), 0.015 * span)
+    face = blur(
+        torch.maximum(whole_face(landmarks, frame), subject.parts.mask(frame, "glasses")), 0.015 * span
+    )
     chin = smoothstep(height_on_face(landmarks, frame), 0.2, 0.03) * subject.parts.mask(frame, "skin")
     face = torch.maximum(face, 2 * chin * blur(face, 0.1 * span))
     return lambda x, y: read(face, *frame.inward(x, y), padding="zeros")
 
 
 def _lay_over(
-    under: Tensor, person: Lifted, outline: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor, along: Tensor
+    under: Tensor,
+    person: Lifted,
+    outline: Callable[[Tensor, Tensor], Tensor],
+    x: Tensor,
+    y: Tensor,
+    along: Tensor,
 ) -> None:
     """The leading cheek is squeezed `along` the turn, so each pixel is read twice, or its edge would be jagged."""
-    dx, dy = (0.27 * (torch.tensordot(along, gradient(line[None]), 1) - own) for line, own in zip((x, y), along, strict=True))
+    dx, dy = (
+        0.27 * (torch.tensordot(along, gradient(line[None]), 1) - own)
+        for line, own in zip((x, y), along, strict=True)
+    )
     taps = [(x + side * dx, y + side * dy) for side in (-1, 1)]
     over = (person.at(*taps[0]) + person.at(*taps[1])) / 2
     extent = sum(smoothstep(outline(*tap), 0.15, 0.95) for tap in taps) / 2

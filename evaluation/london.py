@@ -168,7 +168,10 @@ def _yaw(london: London, person: int) -> Findings:
         turn = measures.yaw(after.landmarks) - measures.yaw(before.landmarks)
         was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (before, after))
         yield Goal(f"{name}: turn, degrees", form="+.1f"), turn
-        yield Goal(f"{name}: error, degrees", f"{allowed} or less", partial(ge, allowed), ".1f"), abs(turn - angle)
+        yield (
+            Goal(f"{name}: error, degrees", f"{allowed} or less", partial(ge, allowed), ".1f"),
+            abs(turn - angle),
+        )
         yield Goal(f"{name}: fine detail kept", "80% or more", lambda v: v >= 0.8), now / was
         yield Count(f"{name}: matched to the person", "all", lambda v: v == 1), london.matched(after, person)
 

@@ -24,7 +24,9 @@ def _zones(head: Head) -> tuple[Tensor, Tensor]:
     """On the atlas: plain skin, and the part of it that a smile shades."""
     points = layout(head)[0]
     skin = plain_skin(points, ATLAS)
-    within = grow(region(points, ATLAS, "face"), -0.09 * SPAN) * (1 - grow(region(points, ATLAS, "nose"), 0.02 * SPAN))
+    within = grow(region(points, ATLAS, "face"), -0.09 * SPAN) * (
+        1 - grow(region(points, ATLAS, "nose"), 0.02 * SPAN)
+    )
     return skin, skin * within * smoothstep(blur(head.folds.abs(), 0.11 * SPAN), 0.001, 0.007)
 
 
@@ -61,7 +63,9 @@ def undone(old: HeadParams, new: HeadParams) -> float:
     return min(max(smile_of(old.expression - new.expression), 0), smile_of(old.expression), 0.8) / 0.8
 
 
-def crease_gain(head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor, frame: Frame, view: Tensor) -> Tensor:
+def crease_gain(
+    head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor, frame: Frame, view: Tensor
+) -> Tensor:
     """`[1, H, W]`: what takes the cheeks of a face at `landmarks`, as in `view`, from `old` to `new`."""
     change = _folds(head, new.expression) - _folds(head, old.expression) + new.creases - old.creases
     layers = torch.cat([change, *_zones(head), smile_lines(head).expand_as(change)])
@@ -71,5 +75,7 @@ def crease_gain(head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor,
         lines = blur(shading, 0.004 * span) - blur_within(shading, skin, FINEST * span)
         # Skin that is lined all over is lined at rest too.
         usual = mean_within(lines.abs(), skin * (1 - cheeks))
-        change = change - share * smoothstep(usual, 0.075, 0.015) * cheeks * lower * lines.clamp(-LIMIT, LIMIT)
+        change = change - share * smoothstep(usual, 0.075, 0.015) * cheeks * lower * lines.clamp(
+            -LIMIT, LIMIT
+        )
     return change.exp()

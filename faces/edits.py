@@ -52,7 +52,8 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         head,
         expression=head.expression + change,
         gaze=head.gaze + gaze,
-        creases=head.creases - gone * smile_lines(subject.head) * (0.6 * own.creases - 0.25 * own.creases.abs()),
+        creases=head.creases
+        - gone * smile_lines(subject.head) * (0.6 * own.creases - 0.25 * own.creases.abs()),
         residual=head.residual - closing * LIPS * own.residual,
     )
 
@@ -105,8 +106,15 @@ def edit_light(subject: Subject, asked: Light) -> HeadParams:
     # A level lamp leaves most of the photo's light from above, without which a face looks flat.
     key = key + 0.7 * max(1 - abs(asked.light_elevation) / 45, 0) * OVERHEAD * light
     light = torch.lerp(light, key * tint, on * asked.light_strength)
-    kept = subject.edited.own_light * (1 - asked.flatten) * (1 - asked.light_front) * (1 - on * asked.light_strength)
-    return replace(subject.edited, light=light * (1 + (1 - on) * asked.light_strength * (tint - 1)), own_light=kept)
+    kept = (
+        subject.edited.own_light
+        * (1 - asked.flatten)
+        * (1 - asked.light_front)
+        * (1 - on * asked.light_strength)
+    )
+    return replace(
+        subject.edited, light=light * (1 + (1 - on) * asked.light_strength * (tint - 1)), own_light=kept
+    )
 
 
 def _key(azimuth: float, elevation: float, softness: float) -> Tensor:

@@ -78,7 +78,8 @@ class Subject:
         """A frame over head and body, and a weight on it that fades out where edits of colour must end."""
         scale, chest = self.fitted.scale, self.fitted.project(torch.tensor([[0.0, 1.2, 0.0]]))[:, :2]
         frame = Frame.covering(Box.around(chest, picture, REACH * scale), max(scale / cells_per_span, 1.0))
-        fade = smoothstep((frame.grid() - chest).norm(dim=-1) / scale, REACH, 0.75 * REACH)[None]
+        x, y = frame.lines()
+        fade = smoothstep(torch.hypot(x - chest[0, 0], y - chest[0, 1]) / scale, REACH, 0.75 * REACH)[None]
         return frame, fade * territory(self.face, self.neighbours, frame)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..renderers.frames import Frame
+from ..renderers.filters import unit
+from ..renderers.frames import Frame, reframe
 from ..renderers.rasteriser import Fragments, rasterise, vertex_normals
 from .head import Head, HeadParams
 
@@ -43,4 +44,17 @@ def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser
     layers = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0]
     mask = fragments.mask[0] * (layers[5:] < NECK)
     normals, depth, skull = (layers[:5] * mask).split([3, 1, 1])
-    return Surface(F.normalize(normals, dim=0), depth, skull, mask)
+    return Surface(unit(normals), depth, skull, mask)
+
+
+def fitted_surface(head: Head, params: HeadParams, frame: Frame) -> Surface:
+    """As `surface`, with soft edges. It is drawn once, however many steps and edits ask for it."""
+    own, layers = _drawn(head, params)
+    normals, depth, skull, mask = reframe(layers, own, frame).split([3, 1, 1, 1])
+    return Surface(unit(normals), depth / mask.clamp(min=1e-3), skull, mask)
+
+
+@lru_cache(maxsize=4)
+def _drawn(head: Head, params: HeadParams) -> tuple[Frame, Tensor]:
+    frame = Frame.square(params.position, SPANS * params.scale, 0.0, round(SPANS * CELLS_PER_SPAN))
+    return frame, torch.cat(list(vars(surface(head, params, frame)).values()))

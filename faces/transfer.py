@@ -49,7 +49,9 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
         resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
         motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
         change["residual"] = (
-            motion - stray_smile(subject, reshaped + motion, smile_of(reference.expression)) - reopening(subject, reshaped + motion)
+            motion
+            - stray_smile(subject, reshaped + motion, smile_of(reference.expression))
+            - reopening(subject, reshaped + motion)
         )
     elif "expression" in taken:
         # Between two photos of one person, what seems a change of shape is expression too.

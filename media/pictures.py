@@ -89,7 +89,7 @@ def to_pil(tensor: Tensor, like: Image.Image | None = None) -> Image.Image:
         grey = 0.299 * tensor[0] + 0.587 * tensor[1] + 0.114 * tensor[2]  # as Pillow weighs 8 bits
         picture = Image.fromarray(grey.mul_(65535).round_().numpy().astype(np.uint16))
     else:
-        bands = tensor.mul_(255).round_().byte().numpy()
+        bands = tensor.mul_(255).round_().numpy().astype(np.uint8)
         picture = Image.merge(("L", "LA", "RGB", "RGBA")[len(bands) - 1], [Image.fromarray(b) for b in bands])
         if like is not None and like.mode in GREY:
             picture = picture.convert("LA" if picture.has_transparency_data else "L")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -11,11 +12,22 @@ from torch import Tensor
 from .frames import Box, Frame, pixel_grid
 from .resample import read
 
+SMALL = 8_000_000  # multiplications, below which two matrix products are quicker than many small steps
+
 
 def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """0 at `low`, easing to 1 at `high`; `high` may be the smaller."""
     t = ((x - low) / (high - low)).clamp_(0, 1)
-    return t * t * (3 - 2 * t)
+    return torch.rsub(t, 3, alpha=2).mul_(t * t)
+
+
+def length(vectors: Tensor) -> Tensor:
+    """`[1, H, W]` of `[C, H, W]` vectors. Along that axis torch's own norm is thirty times slower."""
+    return (vectors * vectors).sum(0, keepdim=True).sqrt_()
+
+
+def unit(vectors: Tensor) -> Tensor:
+    return vectors / length(vectors).clamp_(min=1e-12)
 
 
 def inside(frame: Frame, feather: float) -> Tensor:
@@ -26,30 +38,54 @@ def inside(frame: Frame, feather: float) -> Tensor:
 
 def resize(picture: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:
     height, width = picture.shape[-2:]
-    if size[0] < height or size[0] * size[1] < 128**2:
-        return F.interpolate(picture[None], size, mode=mode, antialias=size[0] < height)[0]
-    x, y = Box(0, 0, size[1], size[0]).lines(picture.device)  # several times quicker when large
-    return read(picture, x * width / size[1], y * height / size[0], mode)
+    if height * size[1] * (width + size[0]) < SMALL:
+        shared = mode, size[0] < height, picture.device, picture.dtype
+        return _resizing(height, size[0], *shared) @ (picture @ _resizing(width, size[1], *shared).T)
+    if size[0] < height:
+        return F.interpolate(picture[None], size, mode=mode, antialias=True)[0]
+    x, y = Box(0, 0, size[1], size[0]).lines(picture.device)  # several times quicker than torch's own
+    return read(picture, x * (width / size[1]), y * (height / size[0]), mode)
+
+
+@lru_cache(maxsize=256)
+@torch.inference_mode(False)
+def _resizing(
+    old: int, new: int, mode: str, antialias: bool, device: torch.device, dtype: torch.dtype
+) -> Tensor:
+    eye = torch.eye(old, device=device)[None, None]
+    return F.interpolate(eye, (new, old), mode=mode, antialias=antialias)[0, 0].to(dtype)
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur. Wide ones run on a reduced copy, so the cost does not grow with `sigma`."""
+    height, width = picture.shape[-2:]
     if sigma < 0.25:
         return picture
-    reduction = min(int(sigma / 2), *picture.shape[-2:])
-    if reduction > 1:
-        size = tuple(math.ceil(n / reduction) for n in picture.shape[-2:])
-        return resize(blur(resize(picture, size), 0.96 * sigma / reduction), picture.shape[-2:])
-    radius = math.ceil(2.5 * sigma)
+    if (reduction := min(int(sigma / 2), height, width)) > 1:
+        size = math.ceil(height / reduction), math.ceil(width / reduction)
+        return resize(blur(resize(picture, size), 0.96 * sigma / reduction), (height, width))
+    if height * width * (height + width) < SMALL * min(sigma / 2, 1):
+        shared = round(sigma, 2), picture.device, picture.dtype
+        return _blurring(height, *shared) @ picture @ _blurring(width, *shared).T
+    return _blur_along(_blur_along(picture, sigma, -2), sigma, -1)
+
+
+@lru_cache(maxsize=256)
+@torch.inference_mode(False)
+def _blurring(count: int, sigma: float, device: torch.device, dtype: torch.dtype) -> Tensor:
+    return _blur_along(torch.eye(count, device=device)[None], sigma, -2)[0].to(dtype)
+
+
+def _blur_along(picture: Tensor, sigma: float, axis: int) -> Tensor:
+    radius, count = math.ceil(2.5 * sigma), picture.shape[axis]
     taps = [math.exp(-0.5 * (i / sigma) ** 2) for i in range(-radius, radius + 1)]
-    picture = F.pad(picture[None], (radius,) * 4, mode="replicate")[0]
-    for axis in (-2, -1):
-        length = picture.shape[axis] - 2 * radius
-        total = picture.narrow(axis, 0, length) * (taps[0] / sum(taps))
-        for offset, tap in enumerate(taps[1:], 1):
-            total.add_(picture.narrow(axis, offset, length), alpha=tap / sum(taps))
-        picture = total
-    return picture
+    padded = F.pad(
+        picture[None], (radius, radius, 0, 0) if axis == -1 else (0, 0, radius, radius), "replicate"
+    )[0]
+    total = padded.narrow(axis, 0, count) * (taps[0] / sum(taps))
+    for offset, tap in enumerate(taps[1:], 1):
+        total.add_(padded.narrow(axis, offset, count), alpha=tap / sum(taps))
+    return total
 
 
 def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:
@@ -79,7 +115,9 @@ def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
 
 def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
     """The weighted mean colour, `[C, 1, 1]`."""
-    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum((-2, -1), keepdim=True).clamp(min=1e-12)
+    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum((-2, -1), keepdim=True).clamp(
+        min=1e-12
+    )
 
 
 def grow(mask: Tensor, distance: float) -> Tensor:

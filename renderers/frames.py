@@ -5,11 +5,14 @@ Pictures are `[C, H, W]`. Points are `(x, y)` in pixels, with the first pixel's 
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from .resample import read, reduced
+
+Place = TypeVar("Place", Tensor, float)
 
 
 def _pair(x: Tensor, y: Tensor) -> Tensor:
@@ -18,7 +21,7 @@ def _pair(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _centres(start: int, stop: int, device: torch.device | None) -> Tensor:
-    return torch.arange(start, stop, device=device) + 0.5
+    return torch.arange(start + 0.5, stop, device=device)
 
 
 def pixel_grid(height: int, width: int, device: torch.device | None = None) -> Tensor:
@@ -93,7 +96,7 @@ class Frame:
         """The frame's coordinates as the picture's."""
         return _turned(x - self.width / 2, y - self.height / 2, self.step, self.angle, self.centre)
 
-    def inward(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    def inward(self, x: Place, y: Place) -> tuple[Place, Place]:
         middle = self.width / 2, self.height / 2
         return _turned(x - self.centre[0], y - self.centre[1], 1 / self.step, -self.angle, middle)
 
@@ -107,18 +110,28 @@ class Frame:
         """Where the frame's pixels lie in the picture, as x and y that broadcast to `[height, width]`."""
         return self.outward(*Box(0, 0, self.width, self.height).lines(device))
 
+    def within(self, other: "Frame") -> "Frame":
+        """This window, on the other's pixels."""
+        x, y = other.inward(*self.centre)
+        return Frame((x, y), self.step / other.step, self.angle - other.angle, self.width, self.height)
+
     def grid(self, device: torch.device | None = None) -> Tensor:
         return _pair(*self.lines(device))
 
     def box(self, picture: Tensor, margin: float = 0) -> Box:
         """The pixels of `picture` that the frame touches."""
-        corners = torch.tensor([[0.0, 0], [1, 0], [0, 1], [1, 1]]) * torch.tensor([self.width, self.height])
-        return Box.around(self.to_picture(corners), picture, margin)
+        cos, sin = (abs(each(self.angle)) * self.step / 2 for each in (math.cos, math.sin))
+        (x, y), dx, dy = (
+            self.centre,
+            cos * self.width + sin * self.height,
+            sin * self.width + cos * self.height,
+        )
+        return Box.around(torch.tensor([[x - dx, y - dy], [x + dx, y + dy]]), picture, margin)
 
 
 def _turned(
-    x: Tensor, y: Tensor, scale: float, angle: float, shift: tuple[float, float]
-) -> tuple[Tensor, Tensor]:
+    x: Place, y: Place, scale: float, angle: float, shift: tuple[float, float]
+) -> tuple[Place, Place]:
     cos, sin = scale * math.cos(angle), scale * math.sin(angle)
     if not angle:  # keeps a row of x and a column of y apart, for `read`
         return cos * x + shift[0], cos * y + shift[1]
@@ -128,11 +141,10 @@ def _turned(
 def crop(picture: Tensor, frame: Frame, mode: str = "bilinear", padding: str = "border") -> Tensor:
     """What the frame sees, averaged where it reduces."""
     box = frame.box(picture, margin=2 * frame.step + 2)
-    region, (x, y) = box.of(picture), frame.lines(picture.device)
     reduction = max(min(round(frame.step), *box.size), 1)
-    if reduction > 1:
-        region = reduced(region, reduction)
-    return read(region, (x - box.left) / reduction, (y - box.top) / reduction, mode, padding)
+    region = reduced(box.of(picture), reduction) if reduction > 1 else box.of(picture)
+    pixels = Frame((box.left, box.top), reduction, 0.0, 0, 0)
+    return read(region, *frame.within(pixels).lines(picture.device), mode, padding)
 
 
 def uncrop(layer: Tensor, frame: Frame, box: Box, mode: str = "bilinear", padding: str = "zeros") -> Tensor:
@@ -140,6 +152,14 @@ def uncrop(layer: Tensor, frame: Frame, box: Box, mode: str = "bilinear", paddin
     return read(layer, *frame.inward(*box.lines(layer.device)), mode, padding)
 
 
+def spread(field: Tensor, frame: Frame, box: Box) -> Tensor:
+    """As `uncrop`, for a smooth field. It is set upright while it is small, and enlarged axis by axis."""
+    if not frame.angle or frame.step < 3:
+        return uncrop(field, frame, box)
+    upright = Frame.covering(box, frame.step / 1.5)
+    return uncrop(reframe(field, frame, upright), upright, box, padding="border")
+
+
 def reframe(layer: Tensor, old: Frame, new: Frame, padding: str = "zeros") -> Tensor:
     """A layer drawn in one frame, as another frame on the same picture sees it."""
-    return read(layer, *old.inward(*new.lines(layer.device)), padding=padding)
+    return read(layer, *new.within(old).lines(layer.device), padding=padding)

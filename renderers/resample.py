@@ -15,29 +15,40 @@ def sample(picture: Tensor, points: Tensor, mode: str = "bilinear", padding: str
 
 
 def read(picture: Tensor, x: Tensor, y: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
-    """`picture` at x and y that broadcast to `[H, W]`. A row of x and a column of y go axis by axis."""
-    if x.ndim == 1 and y.shape[1:] == (1,) and padding != "reflection":
+    """`picture` at x and y that broadcast to `[H, W]`. A row of x and a column of y go axis by axis.
+
+    `mode` is one of torch's, or "sharp": bicubic in brightness alone, which takes half the time.
+    """
+    if x.ndim == 1 and y.shape[1:] == (1,) and padding != "reflection" and mode != "nearest":
         return _rows(_rows(picture.mT, x, mode, padding).mT, y[:, 0], mode, padding)
     x, y = torch.broadcast_tensors(x, y)
     (height, width), (rows, columns) = picture.shape[-2:], x.shape
     # The CPU kernel gives each batch item one thread, so the rows are dealt out as a batch.
     bands = min(torch.get_num_threads(), 1 + rows * columns // 16384, rows)
-    grid = x.new_empty(2, rows + -rows % bands, columns)
+    grid, less = x.new_empty(2, rows + -rows % bands, columns), x.new_tensor(-1)
     grid[:, rows:] = 0
-    for plane, places, length in zip(grid, (x, y), (width, height), strict=True):
-        torch.add(places.new_tensor(-1), places, alpha=2 / length, out=plane[:rows])
+    torch.add(less, x, alpha=2 / width, out=grid[0, :rows])
+    torch.add(less, y, alpha=2 / height, out=grid[1, :rows])
     grid = grid.view(2, bands, -1, columns).movedim(0, -1)
-    values = F.grid_sample(picture.expand(bands, -1, -1, -1), grid, mode, padding, align_corners=False)
-    return torch.cat(values.unbind(), 1)[:, :rows]
+
+    def taken(layers: Tensor, mode: str) -> Tensor:
+        return F.grid_sample(layers.expand(bands, -1, -1, -1), grid, mode, padding, align_corners=False)
+
+    if mode == "sharp":
+        values = taken(picture, "bilinear")
+        values[:, :3] += taken(picture[1:2], "bicubic").sub_(values[:, 1:2])
+    else:
+        values = taken(picture, mode)
+    return values.transpose(0, 1).flatten(1, 2)[:, :rows]
 
 
 def _rows(picture: Tensor, places: Tensor, mode: str, padding: str) -> Tensor:
     """Each new row as a weighted sum of old ones, which `embedding_bag` does in one pass."""
-    (channels, height, width), reach = picture.shape, 2 if mode == "bicubic" else 1
+    (channels, height, width), reach = picture.shape, 1 if mode == "bilinear" else 2
     near = (places - 0.5).floor()[:, None] + torch.arange(1 - reach, 1 + reach, device=places.device)
     d = (near + 0.5 - places[:, None]).abs()
     weights = 1 - d
-    if mode == "bicubic":
+    if reach == 2:
         weights = torch.where(d < 1, ((KEYS + 2) * d - KEYS - 3) * d * d + 1, KEYS * (d - 1) * (d - 2) ** 2)
     inside = near.clamp(0, height - 1)
     if padding == "zeros":

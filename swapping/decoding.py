@@ -22,7 +22,7 @@ from ..faces.portrait import Portrait, Subject
 from ..faces.recognition import face_for
 from ..faces.regions import region, whole_face
 from ..faces.tracker import Tracker, follow, framing
-from ..faces.transfer import stray_smile, reopening, symmetric
+from ..faces.transfer import reopening, stray_smile, symmetric
 from ..networks.e4e import E4E
 from ..networks.models import Model
 from ..networks.windows import ALIGNED, resized

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..renderers.colour import luminance, on_skin
-from ..renderers.filters import blur, blur_within, mean_within, resize, smoothstep
+from ..renderers.filters import blur, blur_within, length, mean_within, resize, smoothstep
 from ..renderers.poisson import membrane
 from ..renderers.resample import sample
 
@@ -48,7 +48,7 @@ def match_contrast(skin: Tensor, overlay: Overlay) -> tuple[Tensor, Tensor]:
 def _strengths(detail: Tensor, weight: Tensor) -> Tensor:
     """`[3, 1, 1]`: the root mean square of highlights, shadows and tint."""
     grey = luminance(detail)
-    parts = torch.cat([grey.clamp(min=0), grey.clamp(max=0), (detail - grey).norm(dim=0, keepdim=True)])
+    parts = torch.cat([grey.clamp(min=0), grey.clamp(max=0), length(detail - grey)])
     return (mean_within(parts.square(), weight) + 1e-5).sqrt()
 
 
@@ -63,7 +63,7 @@ def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
     mirrored = sample(ratio, overlay.mirror)
     # Where both sides of the jaw differ from the rest of the face, one of the two has a beard.
     odd = (ratio + mirrored) / 2 - mean_within(ratio, plain * (1 - overlay.beard) + 1e-6)
-    shaven = 1 - 0.9 * overlay.beard * smoothstep(blur(odd, 0.05 * span).norm(dim=0), 0.15, 0.4)
+    shaven = 1 - 0.9 * overlay.beard * smoothstep(length(blur(odd, 0.05 * span)), 0.15, 0.4)
     broad = _limited(blur_within(ratio, plain * shaven, 0.22 * span), 2.0, 0.06)
     uneven = luminance(ratio - broad)
     light = broad + 0.7 * ((uneven - sample(uneven, overlay.mirror)) / 1.4).tanh()

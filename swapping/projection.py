@@ -44,7 +44,7 @@ def project(
             region(new, coarse, "eyes", "nose", "mouth"), 0.12 * subject.fitted.scale / coarse.step
         )
         usable = read(bare, rough[0] / small.step, rough[1] / small.step, padding="zeros")
-        return read(view, places[0], places[1], "bicubic").clamp_(0, 1), usable * (1 - streaked * outer)
+        return read(view, places[0], places[1], "sharp").clamp_(0, 1), usable * (1 - streaked * outer)
 
     yaw, target_yaw = (math.degrees(each.fitted.angles[0]) for each in (donor, subject))
     theirs, own = (math.degrees(each.usual.angles[0]) for each in (donor, subject))  # decided once for a clip

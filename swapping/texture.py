@@ -52,7 +52,10 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
         )
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
-    overlay, small = _overlay(subject, frame, resize(target, usable.shape[1:]), usable), resize(skin, usable.shape[1:])
+    overlay, small = (
+        _overlay(subject, frame, resize(target, usable.shape[1:]), usable),
+        resize(skin, usable.shape[1:]),
+    )
     light = _light(evening(canvas.colour, subject, frame), overlay)
     overlay = replace(overlay, target=overlay.target / light)
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
@@ -69,7 +72,9 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
 def _pluck_brows(canvas: Canvas, subject: Subject, frame: Frame, usable: Tensor, amount: float) -> None:
     """If the source has brows to give. The target's would show beside them, where the new skin fades out."""
     span, skin = subject.fitted.scale / frame.step, subject.parts.mask(frame, "skin")
-    brows, eyes = (grow(region(subject.face.landmarks, frame, name), 0.04 * span) for name in ("brows", "eyes"))
+    brows, eyes = (
+        grow(region(subject.face.landmarks, frame, name), 0.04 * span) for name in ("brows", "eyes")
+    )
     share = amount**2 * smoothstep(mean_within(usable, brows), 0.55, 0.8)
     bare = blur_within(crop(canvas.colour, frame), skin**4 * (1 - brows) * (1 - eyes), 0.04 * span)
     canvas.paint(frame, bare, share * brows * (1 - eyes) * smoothstep(skin, 0.5, 0.9))

@@ -24,7 +24,11 @@ LAYERS = {"picture": 3, "even": 3, "normals": 3, "depth": 1, "skin": 1, "person"
 def _own_light(picture: Tensor, plain: Tensor, upper: Tensor, mirror: Tensor, frontal: Tensor) -> Tensor:
     """In logs: all that differs between left and right, and the broad shading above any beard."""
     low = blur_within((picture + TOE).log(), plain, 0.06 * SPAN)
-    uneven = frontal * blur_within(low - sample(low, mirror), plain * sample(plain, mirror) + 1e-6, 0.04 * SPAN) / 2
+    uneven = (
+        frontal
+        * blur_within(low - sample(low, mirror), plain * sample(plain, mirror) + 1e-6, 0.04 * SPAN)
+        / 2
+    )
     rest = low - uneven - mean_within(low, upper)
     light = uneven + 0.75 * blur_within(rest, upper.lerp(plain, 1 - frontal), 0.1 * SPAN)
     return luminance(light).lerp(light, 0.6)
@@ -44,7 +48,9 @@ def evened(picture: Tensor, classes: Tensor, landmarks: Tensor) -> tuple[Tensor,
     detail = even - blur_within(even, plain, 0.12 * SPAN)
     shine = blur((detail.amin(0, keepdim=True) - 0.015).clamp(min=0), 0.6) * blur(upper, 1.5)
     even = even - shine * torch.tensor([0.5, 0.65, 0.7])[:, None, None]
-    harsh = mean_within(light.square().mean(0) + (luminance(detail) / mean_within(even, plain).mean()) ** 2, plain)
+    harsh = mean_within(
+        light.square().mean(0) + (luminance(detail) / mean_within(even, plain).mean()) ** 2, plain
+    )
     seen = surface(head, params, frame)
     solid = seen.mask * (1 - grow(region(landmarks, frame, "eyes", "mouth_inside"), 0.03 * SPAN))
     normals = F.normalize(blur_within(seen.normals, solid, 0.015 * SPAN), dim=0)

@@ -31,7 +31,7 @@ def arguments(description: str | None) -> argparse.Namespace:
 
 
 def halved() -> torch.autocast:
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=HALF != torch.float32)
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=torch.float32 != HALF)
 
 
 class Perception(nn.Module):

@@ -1,9 +1,8 @@
 """Reading the training pictures and writing contact sheets."""
 
+import copy
 from collections.abc import Iterable
 from pathlib import Path
-
-import copy
 
 import numpy as np
 import torch
@@ -36,7 +35,10 @@ def read_faces(folder: Path, work: Path) -> tuple[Tensor, Tensor]:
 def parsed(pictures: Tensor) -> Tensor:
     """The shipped parser's classes, `[N, 5, H, W]`."""
     parser = copy.deepcopy(load_parser()).to(DEVICE)
-    smaller = (F.interpolate(each / 255, scale_factor=ZOOM, mode="bilinear", antialias=True) for each in pictures.split(16))
+    smaller = (
+        F.interpolate(each / 255, scale_factor=ZOOM, mode="bilinear", antialias=True)
+        for each in pictures.split(16)
+    )
     return torch.cat([F.interpolate(parser(each).softmax(1), SIZE, mode="bilinear") for each in smaller])
 
 

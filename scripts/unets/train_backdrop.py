@@ -17,7 +17,9 @@ SIZE = 192 if DEVICE.type == "cuda" else 96
 def unlikeness(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
     """Features in place, and their means over a few pixels: a texture may be right though it is shifted."""
     errors = [own - other for own, other in zip(ours, theirs, strict=True)]
-    return torch.stack([e.abs().mean() + 3 * F.avg_pool2d(e, e.shape[-1] // 12).abs().mean() for e in errors]).sum()
+    return torch.stack(
+        [e.abs().mean() + 3 * F.avg_pool2d(e, e.shape[-1] // 12).abs().mean() for e in errors]
+    ).sum()
 
 
 def main() -> None:
@@ -36,7 +38,10 @@ def main() -> None:
         scored, contrast = wall.lerp(guess, near), wall.std((2, 3), keepdim=True).mean(1, keepdim=True) + 0.04
         loss = ((near + 0.1) * (guess - wall).abs() / contrast).mean()
         if DEVICE.type == "cuda":
-            ours, theirs = (perceive(0.45 + (each - wall.mean((2, 3), keepdim=True)) * 0.2 / contrast) for each in (scored, wall))
+            ours, theirs = (
+                perceive(0.45 + (each - wall.mean((2, 3), keepdim=True)) * 0.2 / contrast)
+                for each in (scored, wall)
+            )
             loss = loss + 0.12 * unlikeness(ours, theirs)
         else:
             loss = loss + 2 * sum(((scored - wall) / contrast).diff(dim=axis).abs().mean() for axis in (2, 3))

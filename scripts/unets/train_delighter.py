@@ -20,8 +20,14 @@ def jittered(layers: Tensor, chance: Chance) -> dict[str, Tensor]:
     view = (chance.x * side * chance.factor(0.93, 1.07) + 1j * chance.y) * torch.polar(
         chance.factor(0.88, 1.12), chance.between(-0.1, 0.1)
     )
-    grid = torch.cat([view.real, view.imag], 1) + chance.between(-0.05, 0.05, 2) + chance.noise(5, channels=2) * 0.012
-    seen = F.grid_sample(layers.float(), grid.permute(0, 2, 3, 1), padding_mode="reflection", align_corners=True)
+    grid = (
+        torch.cat([view.real, view.imag], 1)
+        + chance.between(-0.05, 0.05, 2)
+        + chance.noise(5, channels=2) * 0.012
+    )
+    seen = F.grid_sample(
+        layers.float(), grid.permute(0, 2, 3, 1), padding_mode="reflection", align_corners=True
+    )
     face = dict(zip(LAYERS, seen.split(list(LAYERS.values()), 1), strict=True))
     face["normals"][:, :1] *= side
     return face
@@ -40,7 +46,9 @@ def make_pair(face: dict[str, Tensor], relit: Tensor, chance: Chance) -> tuple[T
     matte, lit = (albedo * gain) ** contrast, (albedo * gain + shine) ** contrast
     level = luminance(mean_over(own, face["plain"])) / luminance(mean_over(matte, face["plain"]))
     level = level * chance.factor(0.7, 1.25)
-    matte, lit = (own.lerp(level * each / (1 + (level * each) ** 8) ** (1 / 8), relit) for each in (matte, lit))
+    matte, lit = (
+        own.lerp(level * each / (1 + (level * each) ** 8) ** (1 / 8), relit) for each in (matte, lit)
+    )
     even = even ** (2.2 * contrast).lerp(torch.ones_like(relit), 1 - relit)
     return lit, even * mean_over(matte, face["plain"]) / mean_over(even, face["plain"])
 

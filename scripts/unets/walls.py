@@ -37,7 +37,9 @@ def _material(bank: Tensor, chance: Chance, turn: Tensor, key: Tensor) -> Tensor
     chosen = bank[torch.randint(len(bank), (chance.batch,), device=bank.device)]
     grid = (grid * chance.factor(1.2, 5.5)).permute(0, 2, 3, 1)
     scrap = F.grid_sample(chosen, grid, padding_mode="reflection", align_corners=False)
-    grain = chance.streaks(along * 0.5, across * chance.factor(0.2, 1)).lerp(chance.noise(70), chance.coin(0.5))
+    grain = chance.streaks(along * 0.5, across * chance.factor(0.2, 1)).lerp(
+        chance.noise(70), chance.coin(0.5)
+    )
     plain = chance.colour().lerp(key, chance.between(0, 1))
     plain = plain * (chance.noise(4) * chance.between(0, 0.2) + grain * chance.factor(0.002, 0.2)).exp()
     return plain.lerp(scrap, chance.coin(0.45))
@@ -65,7 +67,9 @@ def make_walls(bank: Tensor, chance: Chance) -> Tensor:
     turn, key, busy = chance.between(-0.7, 0.7) ** 3, chance.colour(), chance.between(0.25, 1.2)
     wall = _material(bank, chance, turn, key)
     for _ in range(6):
-        wall = wall.lerp(_material(bank, chance, turn, key), _shape(chance, turn) * (chance.between(0, 1) < busy))
+        wall = wall.lerp(
+            _material(bank, chance, turn, key), _shape(chance, turn) * (chance.between(0, 1) < busy)
+        )
     for radius, chance_of in ((1, 0.4), (2, 0.2), (4, 0.12)):
         wall = wall.lerp(soften(wall, radius), chance.coin(chance_of))
     return degrade(grade(wall, chance), chance)
@@ -73,5 +77,7 @@ def make_walls(bank: Tensor, chance: Chance) -> Tensor:
 
 def make_holes(chance: Chance) -> Tensor:
     """What is known, beside outlines as round and as ragged as a head's."""
-    field = soften(chance.noise(chance.size // 96 + 2), 4) + chance.noise(chance.size // 8) * chance.between(0, 0.09)
+    field = soften(chance.noise(chance.size // 96 + 2), 4) + chance.noise(chance.size // 8) * chance.between(
+        0, 0.09
+    )
     return (field > chance.between(-0.35, 0.15)).float()
