@@ -5,6 +5,7 @@ Such pixels are few and scattered, so they are worked on as one row, `[1, N]`.
 
 import math
 
+import numpy as np
 import torch
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
@@ -12,14 +13,14 @@ from torch import Tensor
 from ..renderers.filters import blur, blur_within, gradient, length, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid, spread
 from ..renderers.resample import read
-from ..renderers.warp import squeeze
+from ..renderers.warp import along, squeeze
 
 STRIP = 0.07  # eye spans of texture that move as one
 
 
 def _chosen(weight: Tensor, box: Box) -> tuple[Tensor, Tensor, Tensor]:
     """The pixels of `box` that have some `weight`: their flat indices, their x and their y."""
-    (index,) = map(torch.from_numpy, (weight.numpy().ravel() > 0.02).nonzero())
+    index = torch.from_numpy(np.flatnonzero(weight.numpy() > 0.02))
     rows = index // box.size[1]
     return index, (index - rows * box.size[1] + (box.left + 0.5))[None], (rows + (box.top + 0.5))[None]
 
@@ -58,7 +59,7 @@ def restore_grain_(layer: Tensor, picture: Tensor, box: Box, frame: Frame, flow:
     if stretched.max() < 0.02:
         return
     edges = length(gradient(blur(crop(picture[1:2], frame), 0.5))) * (span / frame.step)
-    edges = read(edges, *(pixel_grid(*flow.shape[1:]).movedim(-1, 0) + flow))
+    edges = along(edges, flow)
     weight = spread(stretched / (1 + edges**2), frame, box)
     index, x, y = _chosen(weight.mul_(layer[-1:].square().square_()), box)
     if not len(index):
@@ -67,8 +68,8 @@ def restore_grain_(layer: Tensor, picture: Tensor, box: Box, frame: Frame, flow:
     (x, y), period = frame.inward(x, y), STRIP * span / frame.step
     inner = frame.within(Frame((box.left, box.top), 1, 0, 0, 0))
 
-    def carried(along: Tensor | float, across: Tensor | float) -> Tensor:
-        dx, dy = read(flow, x - along, y)
+    def carried(ahead: Tensor | float, across: Tensor | float) -> Tensor:
+        dx, dy = read(flow, x - ahead, y)
         return read(grain, *inner.outward(x + dx, y + dy + across))[0]
 
     def strips(place: Tensor) -> Tensor:

@@ -93,7 +93,7 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
 
 
 def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
-    """Skull and neck are round, so their outlines nearly stay. From there to the face all gives way evenly."""
+    """Skull and neck are round, so their outlines nearly stay. What lies within gives way evenly."""
     height, outside, neck = seen.height, seen.outside, 1.0 - 0.45 * seen.level  # a nod draws on the chest too
     collar = (seen.subject.parts.mask(seen.frame, "wear") > 0.5) & (height < 0.3) & (outside > neck - 0.25)
     still = (grow(seen.person, -0.03 * SPAN) < 0.5) | collar

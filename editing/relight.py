@@ -8,7 +8,7 @@ from ..faces.head import rotation
 from ..faces.landmarks import face_frame
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
-from ..faces.surface import Surface, surface
+from ..faces.surface import Surface, fitted_surface
 from ..renderers.colour import GAMMA, luminance, on_skin, tintable, to_linear, to_srgb
 from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep, unit
 from ..renderers.frames import Box, Frame, crop
@@ -33,7 +33,7 @@ def _follow_turn(canvas: Canvas, subject: Subject) -> None:
     """The lamps stay where they are, so the side that turns towards them brightens."""
     old, frame = subject.fitted, face_frame(subject.face.landmarks, 2.8, 56)
     normals, light = (
-        _modelled(subject, frame, surface(subject.head, old, frame)),
+        _modelled(subject, frame, fitted_surface(subject.head, old, frame)),
         old.light.mean(1, keepdim=True),
     )
     ratio = _lifted(shade(_turned(normals, subject), light)) / _lifted(shade(normals, light))
@@ -44,7 +44,11 @@ def _follow_turn(canvas: Canvas, subject: Subject) -> None:
 def _light_anew(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
-    span, seen, view = old.scale / frame.step, surface(subject.head, old, frame), crop(canvas.colour, frame)
+    span, seen, view = (
+        old.scale / frame.step,
+        fitted_surface(subject.head, old, frame),
+        crop(canvas.colour, frame),
+    )
     person, skin, face = (
         subject.parts.person(frame),
         subject.parts.mask(frame, "skin", "glasses"),
@@ -124,7 +128,7 @@ def _oily(subject: Subject, frame: Frame, view: Tensor, plain: Tensor) -> Tensor
 
 def _shadow(seen: Surface, towards: Tensor, span: float) -> Tensor:
     """The share of light lost to the nose's and chin's shadows. `towards` is the light's first band."""
-    depth = (1.15 * seen.depth + 3 * (1 - seen.mask)) * span
+    depth = (1.15 * seen.depth + 3 * (seen.mask < 0.5)) * span
     shadow = cast_shadow(depth, F.normalize(towards, dim=0), 0.8 * span) * seen.mask
     return blur(shadow, 0.025 * span) * 0.7 * float(towards.norm().clamp(max=1))
 

@@ -15,14 +15,15 @@ from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, whole_face
 from ..renderers.filters import blur, gradient, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid, spread
-from ..renderers.resample import read, sample
-from ..renderers.warp import invert, invert_rows, squeeze
+from ..renderers.resample import read
+from ..renderers.warp import along, invert, invert_rows, squeeze
 from .backdrop import Lifted, lifted
 from .canvas import STILL, Canvas
 from .grain import restore_grain_
 from .holding import Hold
 from .relief import CELLS_PER_SPAN, relief
 
+Outline = Callable[[Tensor, Tensor], Tensor]
 MAX_TURN = 65  # degrees; only chained or transferred poses get there
 
 
@@ -39,12 +40,13 @@ def turn(canvas: Canvas, subject: Subject) -> None:
     moved = relief(subject, frame, angle)
     swing = _swing(flat, shift, smoothstep(moved.head, margin, 0.05))
     face, rest = (_flow(places, swing) for places in (moved.face, moved.rest))
-    person = grow(subject.parts.person(frame), 0.1 * CELLS_PER_SPAN)
-    near = torch.maximum(person, sample(person, pixel_grid(cells, cells) + face.movedim(0, -1)))[0] > 0.01
+    person = grow(moved.person, 0.1 * CELLS_PER_SPAN)
+    near = torch.maximum(person, along(person, face))[0] > 0.01
     if (moving := near & (rest.abs().amax(0) * frame.step > STILL)).any():
         _draw(
             canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest
         )
+        canvas.invent(frame, smoothstep(squeeze(rest), 0.75, 0.55) * along(moved.person, rest))
 
 
 def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tensor, Tensor]:
@@ -70,9 +72,8 @@ def _swing(flat: Tensor, shift: Tensor, held: Tensor) -> Tensor:
 def _flow(places: Tensor, swing: Tensor) -> Tensor:
     """In cells: the turn that takes each to `places`, and then the swing."""
     size = places.shape[-1]
-    along = blur(invert_rows(places * CELLS_PER_SPAN + size / 2), 0.7)
-    along = sample(along, pixel_grid(size, size) + swing.movedim(0, -1))
-    return swing + torch.cat([along, torch.zeros_like(along)])
+    turning = along(blur(invert_rows(places * CELLS_PER_SPAN + size / 2), 0.7), swing)
+    return swing + torch.cat([turning, torch.zeros_like(turning)])
 
 
 def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor, rest: Tensor) -> None:
@@ -96,14 +97,9 @@ def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor
         window.of(moving).clamp_(min=also)
     restore_grain_(layer, canvas.colour, box, frame, face, subject.fitted.scale)
     person.put_back(canvas, layer, moving)
-    canvas.invent(
-        frame,
-        smoothstep(squeeze(rest), 0.75, 0.55)
-        * read(subject.parts.person(frame), *(pixel_grid(*face.shape[1:]).movedim(-1, 0) + rest)),
-    )
 
 
-def _outline(subject: Subject) -> Callable[[Tensor, Tensor], Tensor]:
+def _outline(subject: Subject) -> Outline:
     """How much of what lies at those places of the picture is the face, with its glasses and its chin."""
     frame, landmarks = subject.parts.frame, subject.face.landmarks
     span = subject.fitted.scale / frame.step
@@ -112,25 +108,16 @@ def _outline(subject: Subject) -> Callable[[Tensor, Tensor], Tensor]:
     )
     chin = smoothstep(height_on_face(landmarks, frame), 0.2, 0.03) * subject.parts.mask(frame, "skin")
     face = torch.maximum(face, 2 * chin * blur(face, 0.1 * span))
-    return lambda x, y: read(face, *frame.inward(x, y), padding="zeros")
+    return lambda x, y: smoothstep(read(face, *frame.inward(x, y), padding="zeros"), 0.15, 0.95)
 
 
-def _lay_over(
-    under: Tensor,
-    person: Lifted,
-    outline: Callable[[Tensor, Tensor], Tensor],
-    x: Tensor,
-    y: Tensor,
-    along: Tensor,
-) -> None:
-    """The leading cheek is squeezed `along` the turn, so each pixel is read twice, or its edge would be jagged."""
+def _lay_over(under: Tensor, person: Lifted, outline: Outline, x: Tensor, y: Tensor, way: Tensor) -> None:
+    """The leading cheek is squeezed along the `way` of the turn. Read only once, its edge would be jagged."""
     dx, dy = (
-        0.27 * (torch.tensordot(along, gradient(line[None]), 1) - own)
-        for line, own in zip((x, y), along, strict=True)
+        0.27 * (torch.tensordot(way, gradient(line[None]), 1) - way[i]) for i, line in enumerate((x, y))
     )
-    taps = [(x + side * dx, y + side * dy) for side in (-1, 1)]
-    over = (person.at(*taps[0]) + person.at(*taps[1])) / 2
-    extent = sum(smoothstep(outline(*tap), 0.15, 0.95) for tap in taps) / 2
+    over = person.at(x - dx, y - dy).lerp_(person.at(x + dx, y + dy), 0.5)
+    extent = outline(x - dx, y - dy).lerp_(outline(x + dx, y + dy), 0.5)
     extent = smoothstep(extent, 0.25, 0.85).lerp(extent, under[-1:].clamp(0, 1))  # against the wall, crisp
     under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
 

@@ -13,6 +13,7 @@ from ..renderers.rasteriser import Fragments, rasterise, vertex_normals
 from .head import Head, HeadParams
 
 NECK = 1.2  # the height in head space where the neck is cut level, above the mesh's ragged end
+SPANS, CELLS_PER_SPAN = 3.6, 44
 Rasteriser = Callable[[Tensor, Tensor, tuple[int, int]], Fragments]
 
 

@@ -47,7 +47,7 @@ def lamp(direction: Tensor, softness: float = 0.0) -> Tensor:
 
 
 def gloss(normals: Tensor, towards: Tensor) -> Tensor:
-    """`[1, H, W]`: skin's highlight, a narrow and a broad lobe, from a lamp as strong as `towards` is long."""
+    """`[1, H, W]`: skin's highlight, in two lobes, from a lamp as strong as `towards` is long."""
     halfway = F.normalize(F.normalize(towards, dim=0) + torch.tensor([0, 0, -1.0]), dim=0)
     off = torch.tensordot(halfway, normals, 1)[None] - 1
     return towards.norm().clamp(max=1) * (0.8 * (45 * off).exp() + 0.2 * (12 * off).exp())

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from .filters import fill, gradient
-from .frames import pixel_grid
+from .frames import Box, pixel_grid
 from .rasteriser import rasterise
+from .resample import read
 
 
 def _kernel(a: Tensor, b: Tensor) -> Tensor:
@@ -47,6 +48,12 @@ def invert_rows(places: Tensor) -> Tensor:
     after = torch.searchsorted(places.contiguous(), x).clamp_(1, places.shape[-1] - 1)
     low, high = places.gather(-1, after - 1), places.gather(-1, after)
     return after - 0.5 + (x - low) / (high - low).clamp(min=1e-3) - x
+
+
+def along(picture: Tensor, flow: Tensor) -> Tensor:
+    """The picture as a flow of its size shows it."""
+    x, y = Box(0, 0, flow.shape[2], flow.shape[1]).lines(flow.device)
+    return read(picture, x + flow[0], y + flow[1])
 
 
 def squeeze(flow: Tensor) -> Tensor:

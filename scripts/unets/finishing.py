@@ -41,7 +41,7 @@ class Perception(nn.Module):
         super().__init__()
         self.features, weights = make_layers(cfgs["D"][:9]), load_file(path)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
-        self.requires_grad_(False).to(DEVICE, memory_format=torch.channels_last)
+        self.requires_grad_(False).to(DEVICE).to(memory_format=torch.channels_last)
 
     def forward(self, picture: Tensor) -> list[Tensor]:
         x = ((picture - 0.45) / 0.225).contiguous(memory_format=torch.channels_last)
@@ -56,7 +56,7 @@ def train(network: Parser, step: Step, given: argparse.Namespace, kind: str) -> 
             each.mul_(0.1)
     if given.start:
         network.load_state_dict(load_file(given.start))
-    network.to(DEVICE, memory_format=torch.channels_last)
+    network.to(DEVICE).to(memory_format=torch.channels_last)
     steppers = optimisers("muon", list(network.parameters()), given.rate, HALF)
     start, losses = time.monotonic(), []
     while (done := (time.monotonic() - start) / given.seconds) < 1:
