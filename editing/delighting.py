@@ -19,7 +19,7 @@ EVENING = 0.85  # of the gain; a face with none of its own shading left looks dr
 def evening(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
     """`[3, H, W]` on `frame`: the log gain that lights the skin evenly, and keeps its mean colour."""
     own = face_frame(subject.face.landmarks, DELIGHTER_SPANS, DELIGHTER_SIZE)
-    view = crop(picture, own)
+    view = crop(picture, own, padding="reflection")
     gain = load_delighter()(view[None])[0]
     gain = luminance(gain).lerp(gain, 0.65 * tintable(blur(view, 1.5)))  # it is less sure of colour
     whites = grow(region(subject.face.landmarks, own, "eyes", "mouth_inside"), 1.0)  # they are not shine

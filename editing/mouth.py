@@ -1,6 +1,5 @@
 """What shows between moved lips: the photo's own teeth, else a copied expression's, else painted ones."""
 
-
 import torch
 from torch import Tensor
 

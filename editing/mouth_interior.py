@@ -230,7 +230,7 @@ def _over(behind: Tensor, row: Row, mouth: _Opening, gain: Tensor, flesh: Tensor
 
 def _cavity(mouth: _Opening, jaws: Jaws, flesh: Tensor) -> Tensor:
     """The tongue, rising from behind the lower teeth into the dark."""
-    drop = jaws.drop * SPAN_MM / jaws.span
+    drop = max(jaws.drop, 0) * SPAN_MM / jaws.span
     x = (mouth.x + 12 * math.sin(jaws.yaw)) / 20
     back = _lower_edge(drop) - mouth.y[:, None]
     groove = torch.exp(-(((x + 0.02 * torch.sin(0.4 * back)) / 0.16) ** 2))

@@ -144,7 +144,7 @@ def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
     if seen.level < 0.98:
         jaw = smoothstep(_distance_to(features > 0.3), 0.03, 0.25) * smoothstep(height, 0.45, 0.25)
         depth = depth.lerp(_arc(subject, frame), (0.98 - seen.level) * jaw)
-    return RELIEF * blur(depth, 0.03 * SPAN), solid, core
+    return (RELIEF + 0.05 * (1 - seen.level)) * blur(depth, 0.03 * SPAN), solid, core
 
 
 def _rim(subject: Subject, frame: Frame) -> Tensor:
@@ -164,7 +164,7 @@ def _arc(subject: Subject, frame: Frame) -> Tensor:
     """In a nod the jaw's line shows every bump in its depth, so it lies on this."""
     head, chin = subject.fitted, subject.fitted.landmarks(subject.head)[CHIN]
     across = (frame.grid() - chin[:2]) @ rotation(head.angles)[:2, 0] / head.scale
-    return chin[2] / head.scale + 0.06 + 0.5 * across**2 + across * head.angles[0].tan()
+    return chin[2] / head.scale + 0.06 + 0.58 * across**2 + across * head.angles[0].tan()
 
 
 def _ear_motion(subject: Subject, frame: Frame, angle: float) -> Tensor:

@@ -43,7 +43,9 @@ def exposure(picture: Tensor, subject: Subject, skin: Tensor) -> Tensor:
     scene = luminance(picture[:, :: picture.shape[1] // 128 + 1, :: picture.shape[2] // 128 + 1])
     lit = scene.quantile(0.995) / 0.7
     whites = eyes.quantile(0.95) / 0.45 if len(eyes) > OPEN_EYES else lit
-    return torch.stack([whites.maximum(luminance(skin).squeeze() / 0.5), whites.maximum(lit)]).clamp(0.05, 1)
+    return torch.stack([whites.maximum(luminance(skin).squeeze() / 0.5), (0.9 * whites).maximum(lit)]).clamp(
+        0.05, 1
+    )
 
 
 def colourful(colour: Tensor) -> float:

@@ -55,7 +55,11 @@ class SavePreset(io.ComfyNode):
             display_name="Save Preset",
             category=CATEGORY,
             description="Saves these controls as a JSON file, for Apply Preset.",
-            inputs=[io.String.Input("name", default="my-preset", tooltip=about), *widgets(*KEPT)],
+            inputs=[
+                io.String.Input("name", default="my-preset", tooltip=about),
+                *widgets(*KEPT),
+                *widgets(*KEPT, late=True),
+            ],
             is_output_node=True,
         )
 

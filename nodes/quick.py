@@ -42,8 +42,8 @@ class EditFace(io.ComfyNode):
                 *widgets(Detecting, optional=True),
                 person_input(),
                 *widgets(Sequencing, optional=True),
-                *widgets(*GROUPS, late=True),
                 *mask_inputs(),
+                *widgets(*GROUPS, late=True),
             ],
             outputs=warped_outputs(),
         )

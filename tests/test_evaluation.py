@@ -119,7 +119,7 @@ def test_an_engine_that_does_nothing_fails_what_it_should(studio, monkeypatch):
     rows = london.measure(studio, people=1, progress=lambda *call: calls.append(call))
     met = {group: [r.met for r in rows if r.group == group and r.target] for group in london.GROUPS}
     assert met["default"] == [True, True]
-    assert met["yaw"] == [False, True, True] * 2
+    assert met["yaw"] == [False, True, True] * 4
     assert met["light"][1::3] == met["light"][2::3] == [True, True] and False in met["light"][::3]
     assert met["swap"] == [False, False, True, True]
     assert (met["structure"], met["texture"]) == ([False, True], [True, False])

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from facewright.renderers.colour import expose_
 from facewright.renderers.filters import blur, fill, resize, soft_erode
-from facewright.renderers.frames import Box, Frame, crop, pixel_grid, uncrop
+from facewright.renderers.frames import Box, Frame, crop, pixel_grid, reframe, spread, uncrop
 from facewright.renderers.guided import guided
 from facewright.renderers.outlines import curve, polygon
 from facewright.renderers.resample import read, reduced, sample
 from facewright.renderers.shading import cast_shadow, lamp, shade
-from facewright.renderers.warp import invert, thin_plate
+from facewright.renderers.warp import invert, invert_rows, thin_plate
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**31)
@@ -167,3 +167,35 @@ def test_exposure_brightens_within_range_and_a_gain_of_one_changes_no_bit(seed, 
     expose_(brighter, torch.full((3, 8, 8), gain))
     assert torch.equal(same, picture)
     assert (brighter >= picture - 1e-6).all() and brighter.max() <= 1 and brighter.mean() > picture.mean()
+
+
+@quick
+@given(st.floats(0.5, 8), angles, angles)
+def test_a_field_keeps_its_places_from_frame_to_frame(step, angle, other):
+    frame, inner = Frame((150.0, 140.0), step, angle, 60, 50), Frame((151.0, 139.0), step / 2, other, 9, 7)
+    places, box = frame.grid().movedim(-1, 0), Box(146, 137, 153, 142)
+    assert torch.allclose(reframe(places, frame, inner), inner.grid().movedim(-1, 0), atol=0.02)
+    assert torch.allclose(spread(places, frame, box)[:, 2, 3], box.grid()[2, 3], atol=0.02)
+
+
+@quick
+@given(seeds)
+def test_rows_that_rise_are_inverted(seed):
+    places = (0.3 + 2 * noise(seed, 1, 4, 40)).cumsum(-1) - 3
+    x, y = Box(0, 0, 40, 4).lines()
+    back = read(places, x + invert_rows(places)[0], y)
+    within = x < places[..., -1:]
+    assert torch.allclose(back[within], x.expand_as(back)[within], atol=1e-3)
+
+
+@quick
+@given(seeds, st.floats(0.3, 3.9))
+def test_a_blur_is_the_same_on_a_small_picture_and_a_large_one(seed, sigma):
+    picture = noise(seed, 1, 300, 300)
+    small, large = blur(picture[:, :50, :50], sigma), blur(picture, sigma)
+    assert torch.allclose(small[:, :38, :38], large[:, :38, :38], atol=0.01)
+
+
+def test_a_sharp_read_of_a_grey_picture_is_bicubic():
+    picture, points = noise(0, 1, 20, 20).expand(3, -1, -1), 20 * noise(1, 9, 9, 2)
+    assert torch.allclose(sample(picture, points, "sharp"), sample(picture, points, "bicubic"), atol=1e-6)
