@@ -6,6 +6,8 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from .winograd import Conv3
+
 Conditions = tuple[Tensor, Tensor]  # the time embedding and the semantic code
 Resize = Callable[[Tensor], Tensor]
 
@@ -32,14 +34,14 @@ class Residual(nn.Module):
         super().__init__()
         self.resize = resize or (lambda x: x)
         self.in_layers = nn.Sequential(
-            nn.GroupNorm(groups, before), nn.SiLU(), nn.Conv2d(before, after, 3, padding=1)
+            nn.GroupNorm(groups, before), nn.SiLU(inplace=True), Conv3(before, after)
         )
         self.skip_connection = nn.Identity() if before == after else nn.Conv2d(before, after, 1)
 
     def forward(self, x: Tensor, conditions: Conditions | None) -> Tensor:
         norm, activate, convolve = self.in_layers
         h = convolve(self.resize(activate(norm(x))))
-        return self.skip_connection(self.resize(x)) + (h if conditions is None else self.steer(h, conditions))
+        return (h if conditions is None else self.steer(h, conditions)).add_(self.skip_connection(self.resize(x)))
 
     def steer(self, h: Tensor, conditions: Conditions) -> Tensor:
         return h
@@ -54,14 +56,14 @@ class Steered(Residual):
         super().__init__(before, after, groups, resize)
         self.emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, 2 * after))
         self.cond_emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, after))
-        last = zeroed(nn.Conv2d(after, after, 3, padding=1))
-        self.out_layers = nn.Sequential(nn.GroupNorm(groups, after), nn.SiLU(), nn.Dropout(dropout), last)
+        last = zeroed(Conv3(after, after))
+        self.out_layers = nn.Sequential(nn.GroupNorm(groups, after), nn.SiLU(inplace=True), nn.Dropout(dropout), last)
 
     def steer(self, h: Tensor, conditions: Conditions) -> Tensor:
         (time, z), (norm, activate, drop, convolve) = conditions, self.out_layers
         a, b = self.emb_layers(time)[..., None, None].chunk(2, 1)
         c = self.cond_emb_layers(z)[..., None, None]
-        return convolve(drop(activate(norm(h) * ((1 + a) * (1 + c)) + b * (1 + c))))
+        return convolve(drop(activate(norm(h).mul_((1 + a) * (1 + c)).add_(b * (1 + c)))))
 
 
 class Attention(nn.Module):

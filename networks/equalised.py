@@ -11,7 +11,8 @@ EPSILON = 1e-8
 
 
 def activate(x: Tensor) -> Tensor:
-    return math.sqrt(2) * F.leaky_relu(x, 0.2)
+    """In place."""
+    return F.leaky_relu_(x.mul_(math.sqrt(2)), 0.2)
 
 
 def equalised(weight: Tensor) -> Tensor:
@@ -59,14 +60,14 @@ class Conv(nn.Module):
 
 
 class Activation(nn.Module):
-    """It holds the bias of the convolution before it."""
+    """It holds the bias of the convolution before it, and works in place."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, x: Tensor) -> Tensor:
-        return activate(x + self.bias[:, None, None])
+        return activate(x.add_(self.bias[:, None, None]))
 
 
 class Blur(nn.Module):

@@ -9,8 +9,10 @@ from torch import Tensor, nn
 
 from .bounds import check_config, within
 from .equalised import EPSILON, SMALLEST, Activation, Blur, Conv, Enlarge, Linear, equalised, first_weights
+from .winograd import CHANNELS, conv3
 
 CANVAS = 2 * SMALLEST
+LARGE = 256  # a side from which narrow layers are quicker with their channels last
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class GeneratorConfig:
 
 
 class Modulated(nn.Module):
-    """A style scales the activations, not the weights, so that one convolution serves the whole batch."""
+    """A style scales the activations, so that one convolution serves the whole batch. For a single large
+    picture the weights are fewer, and it scales those."""
 
     def __init__(
         self, inputs: int, outputs: int, kernel: int, latent: int, demodulated: bool, doubles: bool = False
@@ -54,16 +57,19 @@ class Modulated(nn.Module):
         self.blur = Blur(1, total=4) if doubles else None
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
-        weight, style = equalised(self.weight), self.modulation(w)
-        x = x * style[..., None, None]
+        weight, style, scale = equalised(self.weight), self.modulation(w), w.new_ones(1, 1)
+        if self.demodulated:
+            scale = (style.square() @ weight.square().sum((2, 3)).T + EPSILON).rsqrt()
+        if len(w) == 1 and weight.numel() < x.numel() and not style.requires_grad:
+            return self._convolved(x, weight * (scale.T * style)[..., None, None])
+        return self._convolved(x * style[..., None, None], weight) * scale[..., None, None]
+
+    def _convolved(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.blur is None:
-            h = F.conv2d(x, weight, padding=weight.shape[-1] // 2)
-        else:
-            h = self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
-        if not self.demodulated:
-            return h
-        variance = style.square() @ weight.square().sum((2, 3)).T
-        return h * (variance + EPSILON).rsqrt()[..., None, None]
+            return conv3(x, weight) if weight.shape[-1] == 3 else F.conv2d(x, weight)
+        if len(weight) <= CHANNELS and x.shape[-1] >= LARGE:
+            x = x.contiguous(memory_format=torch.channels_last)
+        return self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
 
 
 class Styled(nn.Module):
@@ -73,7 +79,7 @@ class Styled(nn.Module):
         self.noise, self.activate = nn.ParameterDict({"weight": torch.zeros(1)}), Activation(outputs)
 
     def forward(self, x: Tensor, w: Tensor, noise: Tensor) -> Tensor:
-        return self.activate(self.conv(x, w) + self.noise["weight"] * noise)
+        return self.activate(self.conv(x, w).add_(self.noise["weight"] * noise))
 
 
 class ToRGB(nn.Module):
