@@ -105,7 +105,8 @@ class Finder:
     ) -> list[Cast]:
         sequence, names = self.sequencing.sequence, []
         sequence = "clip" if sequence == "auto" and isinstance(frames, Footage) else sequence
-        linker = Linker(self.load().tracker, self.choice, sequence)
+        alone = len(frames) == 1 and not isinstance(frames, Footage)  # a video may hold more than it says
+        linker = Linker(self.load().tracker, self.choice, "separate" if alone else sequence)
         others: Iterator[Given | None] = repeat(None) if given is None else iter(given)
         for still, other in zip(reported(frames, self.host), others, strict=False):
             linker.add(partial(read, still), other(read(still)) if other else None)

@@ -56,9 +56,10 @@ class Linker:
     def add(self, read: Reader, given: list[Face] | None = None) -> None:
         """`given` are the frame's faces, if another tracker has found them."""
         picture, now = read()[:3], len(self.related)
-        self._compare(Glimpse.of(picture), now)
+        linked = self.sequence != "separate"
+        self._compare(Glimpse.of(picture) if linked else None, now)
         faces = self._faces(picture, now) if given is None else given
-        looks = [look_of(picture, face) for face in faces]
+        looks = [look_of(picture, face) if linked else picture.new_zeros(1) for face in faces]
         for face, look, owner in zip(faces, looks, self._owners(faces, looks), strict=True):
             trail = owner or Trail(looks=(look,))
             if not trail.sure or len(trail.faces) % SEARCH_EVERY == 0:
@@ -81,14 +82,11 @@ class Linker:
             for (index, face), score in zip(trail.faces.items(), trail.scores, strict=True)
         ]
 
-    def _compare(self, glimpse: Glimpse, now: int) -> None:
+    def _compare(self, glimpse: Glimpse | None, now: int) -> None:
         before, self._glimpse = self._glimpse, glimpse
-        if before is None or before.size != glimpse.size or self.sequence == "separate":
-            before, memory = None, 0
-        else:
-            memory = MEMORY
-        self.related.append(before is not None and glimpse.related(before))
-        self.steady.append(before is not None and glimpse.steady(before))
+        memory = MEMORY if glimpse and before and before.size == glimpse.size else 0
+        self.related.append(bool(glimpse and before and glimpse.related(before)))
+        self.steady.append(bool(glimpse and before and glimpse.steady(before)))
         for trail in [trail for trail in self._known if now - trail.last > memory]:
             trail.looks = ()
             self._known.remove(trail)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,7 +22,7 @@ class Canvas:
     def __init__(self, picture: Tensor, protect: Tensor | None = None) -> None:
         self.protect = protect
         self.picture = picture.clone(memory_format=torch.contiguous_format)
-        self.unseen = picture.new_zeros(1, *picture.shape[-2:])
+        self.unseen = torch.from_numpy(np.zeros((1, *picture.shape[-2:]), np.float32))  # pages come as used
         self.invented = False
 
     @property

@@ -77,17 +77,21 @@ def fit_head(
     A `[468, 3]` `guide` is fitted in their place, where it is `known`. The residual still leads to them.
     A given `shape` is kept.
     """
-    model, active, trust = head.landmarks, SPREAD > 0, known * landmark_trust()
+    model, active, trust = head.landmarks, SPREAD > 0, (known * landmark_trust()).T.contiguous()
     seen = landmarks[:MESH_POINTS] if guide is None else guide
     free, shape = (COMPONENTS, torch.zeros(len(model.shape))) if shape is None else (0, shape)
     shapes = model.shape[len(TRAITS) :][:free]
     basis = torch.cat([shapes, model.expression[active] * SPREAD[active, None, None]])
+    planes = basis.permute(2, 0, 1).flatten(1)
     points = mean = model(shape, units())
     scale, turn, shift = similarity(mean, seen)
     for _ in range(3):
-        motion = torch.cat([rigid_motions(points @ turn.T), basis @ turn.T])
+        # Each axis is a plane of its own: on interleaved triples this would take twice as long.
+        motion = torch.cat(
+            [rigid_motions(points @ turn.T).mT, (turn @ planes).view(3, -1, MESH_POINTS).transpose(0, 1)]
+        )
         wanted = (seen - shift) / scale - mean @ turn.T
-        step = _solve((motion * trust).flatten(1), (wanted * trust).flatten(), free=7 + free)
+        step = _solve(motion.mul_(trust).flatten(1), (wanted.T * trust).flatten(), free=7 + free)
         weights, (scale, turn, shift) = step[7:], stepped(scale, turn, shift, step)
         points = mean + torch.tensordot(weights, basis, 1)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 import torch
@@ -92,11 +93,18 @@ def _scan(picture: Tensor, tiles: list[Frame], quarters: tuple[int, ...], tracke
     """Each tile, turned by each of those numbers of quarter turns."""
     proposals = []
     for tile in tiles:
-        view = crop(picture, tile, padding="zeros") * 2 - 1
+        view = _view(picture, tile)
         for turns in quarters:
             turned = view.rot90(turns, (1, 2)), replace(tile, angle=turns * math.pi / 2)
             proposals += _detect(*turned, tracker.far_detector, FAR_LAYERS, TILE_SCORE)
     return proposals
+
+
+def _view(picture: Tensor, frame: Frame) -> Tensor:
+    """For a detector. Of a large picture, three pixels each way are enough for one of its own."""
+    stride = max(int(frame.step / 3), 1)
+    sparse = Frame((0.5 - stride / 2, 0.5 - stride / 2), stride, 0.0, 0, 0)
+    return crop(picture[:, ::stride, ::stride], frame.within(sparse), padding="zeros") * 2 - 1
 
 
 def in_order(faces: list[Face]) -> list[Face]:
@@ -110,13 +118,13 @@ def overview(picture: Tensor, size: int) -> Frame:
 
 
 def _glance(picture: Tensor, whole: Frame, tracker: Tracker) -> list[Proposal]:
-    view = crop(picture, whole, padding="zeros") * 2 - 1
+    view = _view(picture, whole)
     proposals = _propose(view, whole, tracker)
     # An inverted face passes for a poor upright one, so when in doubt the picture is also tried upside down.
     if max((score for score, _ in proposals), default=0) < SURE:
         proposals += _propose(view.flip(-2, -1), replace(whole, angle=math.pi), tracker)
         wide = replace(whole, step=2 * whole.step)  # a lined face that fills the view is missed from close by
-        far_off = _propose(crop(picture, wide, padding="zeros") * 2 - 1, wide, tracker)
+        far_off = _propose(_view(picture, wide), wide, tracker)
         proposals += [each for each in far_off if each[1].step * CELLS > VIEW * whole.step / 2]
     return proposals
 
@@ -132,14 +140,17 @@ def _propose(view: Tensor, frame: Frame, tracker: Tracker) -> list[Proposal]:
     return near + _detect(view, frame, tracker.far_detector, FAR_LAYERS, FAR_SCORE)
 
 
+@cache
+def _anchors(layers: tuple[tuple[int, int], ...]) -> Tensor:
+    return torch.cat([pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) / n for n, each in layers])
+
+
 def _detect(
     picture: Tensor, view: Frame, detector: Model, layers: tuple[tuple[int, int], ...], least: float
 ) -> list[Proposal]:
     """BlazeFace's output, decoded. `layers` holds (cells across, anchors per cell)."""
     boxes, logits = detector(picture)
-    anchors = torch.cat(
-        [pixel_grid(n, n).flatten(0, 1).repeat_interleave(each, 0) * view.width / n for n, each in layers]
-    )
+    anchors = _anchors(layers) * view.width
     scores = logits.sigmoid()
     keep = scores > least
     proposals = []

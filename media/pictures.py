@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 from torch import Tensor
 
 from ..core.errors import FacewrightError
@@ -41,9 +41,11 @@ def read_picture(path: str | os.PathLike[str], name: str = "image") -> Image.Ima
 
 
 def upright(picture: Image.Image, name: str = "image") -> Image.Image:
-    """A copy, turned as its EXIF orientation says."""
+    """Decoded, and turned as its EXIF orientation says. It may be the same picture: do not draw on it."""
     with _reading(f"The {name}"):
-        return ImageOps.exif_transpose(picture)
+        picture.load()
+        turned = picture.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        return ImageOps.exif_transpose(picture) if turned else picture
 
 
 @contextmanager
@@ -78,24 +80,39 @@ def to_tensor(picture: Image.Image) -> Tensor:
                 ImageCms.ImageCmsProfile(io.BytesIO(inks)), ImageCms.ImageCmsProfile(SRGB), "CMYK", "RGB"
             )
             picture = to_srgb.apply(picture)
-    bands = picture.convert("RGBA" if picture.has_transparency_data else "RGB").split()
-    return torch.from_numpy(np.stack([np.asarray(band) for band in bands])).float().div_(255)
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    tensor = torch.empty(len(mode), picture.height, picture.width)
+    for top, bottom in _strips(*picture.size):
+        bands = picture.crop((0, top, picture.width, bottom)).convert(mode).split()
+        tensor[:, top:bottom].copy_(torch.from_numpy(np.stack([np.asarray(band) for band in bands]))).div_(
+            255
+        )
+    return tensor
 
 
 def to_pil(tensor: Tensor, like: Image.Image | None = None) -> Image.Image:
     """A `[C, H, W]` tensor as a picture: grey or 16-bit if `like` is, and with its colour profile."""
-    tensor = tensor.detach().cpu().float().clamp(0, 1)
-    if like is not None and like.mode in DEEP_GREY and len(tensor) == 3:
-        grey = 0.299 * tensor[0] + 0.587 * tensor[1] + 0.114 * tensor[2]  # as Pillow weighs 8 bits
+    tensor, (channels, height, width) = tensor.detach().cpu().float(), tensor.shape
+    if like is not None and like.mode in DEEP_GREY and channels == 3:
+        red, green, blue = tensor.clamp(0, 1)
+        grey = 0.299 * red + 0.587 * green + 0.114 * blue  # as Pillow weighs 8 bits
         picture = Image.fromarray(grey.mul_(65535).round_().numpy().astype(np.uint16))
     else:
-        bands = tensor.mul_(255).round_().numpy().astype(np.uint8)
-        picture = Image.merge(("L", "LA", "RGB", "RGBA")[len(bands) - 1], [Image.fromarray(b) for b in bands])
+        picture = Image.new(("L", "LA", "RGB", "RGBA")[channels - 1], (width, height), None)
+        for top, bottom in _strips(width, height):
+            bands = tensor[:, top:bottom].mul(255).clamp_(0, 255).round_().numpy().astype(np.uint8, order="C")
+            picture.paste(Image.merge(picture.mode, [Image.fromarray(band) for band in bands]), (0, top))
         if like is not None and like.mode in GREY:
             picture = picture.convert("LA" if picture.has_transparency_data else "L")
     if like is not None:
         picture.info = _profile(like, picture.mode)
     return picture
+
+
+def _strips(width: int, height: int) -> list[tuple[int, int]]:
+    """Tops and bottoms of rows that fit the processor's cache, so that no step copies a whole picture."""
+    rows = max(2**17 // max(width, 1), 1)
+    return [(top, min(top + rows, height)) for top in range(0, height, rows)]
 
 
 def _profile(picture: Image.Image, mode: str) -> dict[Any, Any]:

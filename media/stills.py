@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from PIL import Image
 from torch import Tensor
 
@@ -35,12 +34,9 @@ class Still:
         )
 
     def returned(self, picture: Tensor) -> Image.Image | Tensor:
+        """A tensor is a view, for `in_form_of` to copy."""
         if isinstance(self.given, Tensor):
-            return (
-                picture[: self.given.shape[-1]]
-                .permute(1, 2, 0)
-                .to(self.given, memory_format=torch.contiguous_format, copy=True)
-            )
+            return picture[: self.given.shape[-1]].permute(1, 2, 0)
         return to_pil(picture, self.given)
 
 

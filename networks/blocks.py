@@ -41,7 +41,9 @@ class Residual(nn.Module):
     def forward(self, x: Tensor, conditions: Conditions | None) -> Tensor:
         norm, activate, convolve = self.in_layers
         h = convolve(self.resize(activate(norm(x))))
-        return (h if conditions is None else self.steer(h, conditions)).add_(self.skip_connection(self.resize(x)))
+        return (h if conditions is None else self.steer(h, conditions)).add_(
+            self.skip_connection(self.resize(x))
+        )
 
     def steer(self, h: Tensor, conditions: Conditions) -> Tensor:
         return h
@@ -57,7 +59,9 @@ class Steered(Residual):
         self.emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, 2 * after))
         self.cond_emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, after))
         last = zeroed(Conv3(after, after))
-        self.out_layers = nn.Sequential(nn.GroupNorm(groups, after), nn.SiLU(inplace=True), nn.Dropout(dropout), last)
+        self.out_layers = nn.Sequential(
+            nn.GroupNorm(groups, after), nn.SiLU(inplace=True), nn.Dropout(dropout), last
+        )
 
     def steer(self, h: Tensor, conditions: Conditions) -> Tensor:
         (time, z), (norm, activate, drop, convolve) = conditions, self.out_layers

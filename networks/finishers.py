@@ -12,7 +12,7 @@ TOE = 0.02  # added before a logarithm
 
 
 class Backdrop(Parser):
-    """Continues lines and textures some 20 pixels into a hole."""
+    """Continues edges some 10 pixels into a hole."""
 
     def __init__(self, config: ParserConfig = BACKDROP) -> None:
         super().__init__(config, inputs=4)
@@ -21,7 +21,7 @@ class Backdrop(Parser):
         """`filled` is `[B, 3, H, W]`, and smooth where the mask `known` is 0."""
         centred = filled - filled.mean((2, 3), keepdim=True)
         contrast = centred.std((1, 2, 3), keepdim=True) + 0.005  # so a plain wall stays plain
-        change = super().forward(torch.cat([0.5 + centred / (4 * contrast), known], 1)).float()
+        change = super().forward(torch.cat([0.5 + centred / (4 * contrast), known], 1))
         return filled + (1 - known) * contrast * change
 
 
@@ -34,4 +34,4 @@ class Delighter(Parser):
     def forward(self, picture: Tensor) -> Tensor:
         log = (picture + TOE).log()
         middle = log[..., log.shape[2] // 3 : -log.shape[2] // 3, log.shape[3] // 3 : -log.shape[3] // 3]
-        return 0.3 * super().forward(0.5 + 0.6 * (log - middle.mean((1, 2, 3), keepdim=True))).float()
+        return 0.3 * super().forward(0.5 + 0.6 * (log - middle.mean((1, 2, 3), keepdim=True)))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from camera import degrade, grade
 from chance import Chance, luminance, mean_over, soften
 from evening import LAYERS, SIZE, evened
-from finishing import arguments, halved, train
+from finishing import arguments, train
 from lamps import lighting
 from pictures import DEVICE, held_out, parsed, read_faces
 from torch import Tensor
@@ -66,9 +66,7 @@ def main() -> None:
         rank = chance.between(0, 1) * (0.97 - relit * (0.97 - SOFT * chance.between(0.5, 1.2)))
         face = jittered(faces[(rank.flatten() * len(faces)).long()], chance)
         lit, even = make_pair(face, relit, chance)
-        seen = degrade(lit, chance)
-        with halved():
-            gain = network(seen)
+        gain = network(degrade(lit, chance))
         error = (lit + TOE).log() + gain - (even + TOE).log()
         error = error + 1.5 * (error - luminance(error))  # a wrong hue shows most
         weight, low = 0.03 + 0.5 * face["skin"] + face["plain"], soften(soften(error, 3), 3)
