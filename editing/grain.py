@@ -79,5 +79,7 @@ def restore_grain_(layer: Tensor, picture: Tensor, box: Box, frame: Frame, flow:
             (place - number - 0.5) * period, period * (2.4 * number).sin()
         )
 
-    change = (strips(x / period) + strips(x / period + 7.5) - carried(0, 0)) * weight.flatten()[index]
+    change = (1.25 * (strips(x / period) + strips(x / period + 7.5)) - carried(0, 0)) * weight.flatten()[
+        index
+    ]
     layer.view(len(layer), -1)[:3].index_add_(1, index, change.expand(3, -1))

@@ -24,7 +24,7 @@ from ..renderers.frames import Frame, reframe
 from ..renderers.poisson import membrane
 
 CELLS_PER_SPAN = SPAN = 32
-RELIEF = 1.08  # makes up for the depth that smoothing takes from nose and brow
+RELIEF = 1.13  # makes up for the depth that smoothing takes from nose and brow
 CROWN, TEMPLE, JAW = 0.45, 0.12, 0.42  # how far before the axis each part of the outline stands
 # The most that a row may shrink or stretch. Past these, the outline gives way.
 SHRINK, STRETCH, EAR_STRETCH, NECK_STRETCH, FAR_STRETCH = 0.2, 2.4, 1.55, 3.5, 1.5
@@ -38,7 +38,6 @@ class Relief:
     face: Tensor  # where each cell of the face goes
     rest: Tensor  # the same for ears, hair and neck, over which the leading cheek slides
     head: Tensor  # the distance from the head
-    person: Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     behind = _from_the_end(front.lerp(x + hiding, sliding) - SHRINK * x, torch.cummin) + SHRINK * x
     head = (seen.face > 0.5) | ((seen.person > 0.5) & (seen.height > 0.3) & (seen.outside < 1.2))
     face, rest = (x + blur(torch.cat([front, behind]) - x, 0.03 * SPAN)).split(1)
-    return Relief(face, rest, _distance_to(head), seen.person)
+    return Relief(face, rest, _distance_to(head))
 
 
 def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
@@ -144,7 +143,7 @@ def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
     if seen.level < 0.98:
         jaw = smoothstep(_distance_to(features > 0.3), 0.03, 0.25) * smoothstep(height, 0.45, 0.25)
         depth = depth.lerp(_arc(subject, frame), (0.98 - seen.level) * jaw)
-    return (RELIEF + 0.05 * (1 - seen.level)) * blur(depth, 0.03 * SPAN), solid, core
+    return RELIEF * blur(depth, 0.03 * SPAN), solid, core
 
 
 def _rim(subject: Subject, frame: Frame) -> Tensor:

@@ -40,13 +40,13 @@ def turn(canvas: Canvas, subject: Subject) -> None:
     moved = relief(subject, frame, angle)
     swing = _swing(flat, shift, smoothstep(moved.head, margin, 0.05))
     face, rest = (_flow(places, swing) for places in (moved.face, moved.rest))
-    person = grow(moved.person, 0.1 * CELLS_PER_SPAN)
-    near = torch.maximum(person, along(person, face))[0] > 0.01
+    person = subject.parts.person(frame)
+    near = grow(torch.maximum(person, along(person, face)), 0.1 * CELLS_PER_SPAN)[0] > 0.01
     if (moving := near & (rest.abs().amax(0) * frame.step > STILL)).any():
         _draw(
             canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest
         )
-        canvas.invent(frame, smoothstep(squeeze(rest), 0.75, 0.55) * along(moved.person, rest))
+        canvas.invent(frame, smoothstep(squeeze(rest), 0.75, 0.55) * along(person, rest))
 
 
 def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tensor, Tensor]:
