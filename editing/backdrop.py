@@ -14,7 +14,7 @@ from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import read
 from .canvas import Canvas
-from .grain import mirror_grain_
+from .grain import borrow_grain_
 
 CELLS_PER_SPAN = 40
 CONTEXT = 0.45  # eye spans of wall that the network sees beyond what moves
@@ -38,7 +38,7 @@ class Lifted:
         within, channels = self.box.shifted(-self.around.left, -self.around.top), len(self.wall)
         bared = (within.of(self.person)[-1:] - layer[-1:]).clamp_(0, 1)
         wall, region = within.of(self.wall).contiguous(), self.box.of(canvas.picture)
-        mirror_grain_(wall, bared, self.box, canvas.colour, self.frame, self.hole)
+        borrow_grain_(wall, bared, self.box, canvas.colour, self.frame, self.hole)
         region.lerp_(layer[:channels].addcmul_(wall, 1 - layer[-1:]).clamp_(0, 1), moving)
         unseen = torch.maximum(layer[-2:-1], bared) if canvas.invented else bared
         self.box.of(canvas.unseen).lerp_(unseen, moving)

@@ -16,6 +16,7 @@ from ..renderers.resample import read
 from ..renderers.warp import along, squeeze
 
 STRIP = 0.07  # eye spans of texture that move as one
+STRIDE = 14  # cells of the wall
 
 
 def _chosen(weight: Tensor, box: Box) -> tuple[Tensor, Tensor, Tensor]:
@@ -30,8 +31,17 @@ def _softened(grain: Tensor, most: Tensor | float) -> Tensor:
     return grain / (grain / most).square_().square_().add_(1)
 
 
-def mirror_grain_(wall: Tensor, bared: Tensor, box: Box, picture: Tensor, frame: Frame, hole: Tensor) -> None:
-    """Where the `wall` in `box` is `bared`, give it the texture from as far outside the `hole` on `frame`."""
+def _way_out(hole: Tensor) -> Tensor:
+    """For each cell, whole strides along one axis to the nearest outside. So lines are copied straight."""
+    nearest = distance_transform_edt(hole[0].numpy(), return_distances=False, return_indices=True)
+    way = torch.from_numpy(nearest).flip(0) + 0.5 - pixel_grid(*hole.shape[1:]).movedim(-1, 0)
+    way, depth = blur(way, 2.5), length(way)
+    sideways = 1.5 * way[0].abs() > way[1].abs()
+    return way.sign() * torch.stack([sideways, ~sideways]) * STRIDE * (1.3 * depth / STRIDE).ceil()
+
+
+def borrow_grain_(wall: Tensor, bared: Tensor, box: Box, picture: Tensor, frame: Frame, hole: Tensor) -> None:
+    """Where the `wall` in `box` is `bared`, give it the texture from outside the `hole` on `frame`."""
     index, x, y = _chosen(bared, box)
     if hole.all() or not len(index):
         return
@@ -41,10 +51,8 @@ def mirror_grain_(wall: Tensor, bared: Tensor, box: Box, picture: Tensor, frame:
     size = (read(green, *frame.lines(), "nearest") - smooth).abs_().add_(1e-3)
     usual, mean = blur_within(torch.cat([size.log(), size]), known, 6).split(1)
     most = (4.5 * usual.exp() * smoothstep(usual.exp() / mean, 0.35, 0.6)).clamp_(0.004, 0.25)
-    nearest = distance_transform_edt(hole[0].numpy(), return_distances=False, return_indices=True)
-    across = torch.from_numpy(nearest).flip(0) + 0.5 - pixel_grid(frame.height, frame.width).movedim(-1, 0)
     x, y = frame.inward(x, y)
-    dx, dy = read(2.15 * blur(across, 1.5), x, y)
+    dx, dy = read(_way_out(hole), x, y, "nearest")
     smooth, most, known = read(torch.cat([smooth, most, known]), x + dx, y + dy)
     grain = _softened(read(green, *frame.outward(x + dx, y + dy), "nearest")[0] - smooth, most) * known
     colours = wall.view(len(wall), -1)[:3]

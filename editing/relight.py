@@ -14,10 +14,11 @@ from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, 
 from ..renderers.frames import Box, Frame, crop
 from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
-from .delighting import EVENING, evening
+from .delighting import evening
 
 CELLS_PER_SPAN = 44
 FLOOR = 0.06  # light that reaches even the deepest shadow
+EVENING = 0.85  # a face with none of its own shading left looks drawn
 FOLLOWING = 0.6  # how far the photo's estimated light is trusted, in a turn
 
 
@@ -47,7 +48,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     span, seen, view = (
         old.scale / frame.step,
         fitted_surface(subject.head, old, frame),
-        crop(canvas.colour, frame),
+        crop(canvas.colour, frame).clamp_(min=0),
     )
     person, skin, face = (
         subject.parts.person(frame),
@@ -80,7 +81,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     tint = new.light[0, :, None, None] / new.light[0].mean()
     # Part of the shine is a gain, which the skin's pores break up. The rest is added, which pales it.
     matte = luminance(gain * blur(view, 0.04 * span)) + 0.03
-    shine = to_srgb(to_linear(matte) + shine) - matte
+    shine = (to_srgb(to_linear(matte) + shine) - matte) * (plain > 0)
     canvas.shade_within(
         frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95)
     )

@@ -13,7 +13,7 @@ from ..faces.head import HeadParams, rotation
 from ..faces.neighbours import their_faces
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, whole_face
-from ..renderers.filters import blur, gradient, grow, resize, smoothstep
+from ..renderers.filters import blur, gradient, grow, length, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid, spread
 from ..renderers.resample import read
 from ..renderers.warp import along, invert, invert_rows, squeeze
@@ -118,7 +118,8 @@ def _lay_over(under: Tensor, person: Lifted, outline: Outline, x: Tensor, y: Ten
     )
     over = person.at(x - dx, y - dy).lerp_(person.at(x + dx, y + dy), 0.5)
     extent = outline(x - dx, y - dy).lerp_(outline(x + dx, y + dy), 0.5)
-    extent = smoothstep(extent, 0.25, 0.85).lerp(extent, under[-1:].clamp(0, 1))  # against the wall, crisp
+    # The chin fades into the neck, but is crisp against a collar or the wall.
+    extent = extent.lerp(smoothstep(extent, 0.35, 0.75), smoothstep(length(over - under), 0.1, 0.3))
     under.lerp_(over, extent * torch.maximum(over[-1:], 1 - under[-1:]))
 
 

@@ -31,7 +31,7 @@ def _zones(head: Head) -> tuple[Tensor, Tensor]:
 
 
 @cache
-def smile_lines(head: Head) -> Tensor:
+def _smile_lines(head: Head) -> Tensor:
     """On the atlas: how much of the cheeks' shading a smile accounts for. Little, up by the eyes."""
     nose, y = layout(head)[0][1, 1], ATLAS.lines()[1]
     return 0.25 + 0.75 * smoothstep(y - nose, -0.22, -0.05)[None]
@@ -63,12 +63,17 @@ def undone(old: HeadParams, new: HeadParams) -> float:
     return min(max(smile_of(old.expression - new.expression), 0), smile_of(old.expression), 0.8) / 0.8
 
 
+def ironed(head: Head, creases: Tensor) -> Tensor:
+    """What goes of a face's creases with its whole smile: most of the folds, and less of the shine."""
+    return _smile_lines(head) * (0.6 * creases - 0.25 * creases.abs())
+
+
 def crease_gain(
     head: Head, old: HeadParams, new: HeadParams, landmarks: Tensor, frame: Frame, view: Tensor
 ) -> Tensor:
     """`[1, H, W]`: what takes the cheeks of a face at `landmarks`, as in `view`, from `old` to `new`."""
     change = _folds(head, new.expression) - _folds(head, old.expression) + new.creases - old.creases
-    layers = torch.cat([change, *_zones(head), smile_lines(head).expand_as(change)])
+    layers = torch.cat([change, *_zones(head), _smile_lines(head).expand_as(change)])
     change, skin, cheeks, lower = from_atlas(layers, landmarks, head, frame).split(1)
     if share := undone(old, new):
         span, shading = eye_span(landmarks) / frame.step, (luminance(view).clamp(min=0) + 0.04).log()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..renderers.shading import even_light, lamp, shade
 from .controls import Expression, Light, Pose, Shape
-from .creases import smile_lines, undone
+from .creases import ironed, undone
 from .head import PARTING, TRAITS, HeadParams, rotation, smile_of, units
 from .landmarks import LIP_POINTS, MESH_POINTS
 from .lips import OWN_TEETH, lip_gap
@@ -52,8 +52,7 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         head,
         expression=head.expression + change,
         gaze=head.gaze + gaze,
-        creases=head.creases
-        - gone * smile_lines(subject.head) * (0.6 * own.creases - 0.25 * own.creases.abs()),
+        creases=head.creases - gone * ironed(subject.head, own.creases),
         residual=head.residual - closing * LIPS * own.residual,
     )
 

@@ -14,7 +14,7 @@ from ..renderers.filters import smoothstep
 from .controls import Transfer
 from .edits import LIPS, OPENERS
 from .head import HeadParams, smile_of, units
-from .landmarks import EYES, LOWER_LIP_INNER, OVAL
+from .landmarks import EYES, LOWER_LIP_INNER, OVAL, Eye
 from .lips import sealed
 from .portrait import Subject
 
@@ -96,12 +96,18 @@ def stray_smile(subject: Subject, motion: Tensor, theirs: float = 0.0) -> Tensor
     return share * smoothstep(own if share < 0 else theirs - own + 0.1, 0.4, 0.7) * smile
 
 
+def how_shut(subject: Subject, eye: Eye) -> Tensor:
+    points = subject.face.landmarks[:, :2]
+    return smoothstep(
+        (points[eye.upper] - points[eye.lower]).norm(dim=1).max() / subject.fitted.scale, 0.08, 0.045
+    )
+
+
 def reopening(subject: Subject, motion: Tensor) -> Tensor:
     """The part of a change of shape that would part lids that are shut."""
-    parting, points = torch.zeros_like(motion), subject.face.landmarks
+    parting = torch.zeros_like(motion)
     for eye in EYES:
-        gap = (points[eye.upper, :2] - points[eye.lower, :2]).norm(dim=1).max() / subject.fitted.scale
-        half = smoothstep(gap, 0.08, 0.045) * (motion[eye.lower, 1] - motion[eye.upper, 1]).clamp(min=0) / 2
+        half = how_shut(subject, eye) * (motion[eye.lower, 1] - motion[eye.upper, 1]).clamp(min=0) / 2
         parting[eye.upper, 1], parting[eye.lower, 1] = -half, half
     return parting
 

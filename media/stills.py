@@ -34,9 +34,12 @@ class Still:
         )
 
     def returned(self, picture: Tensor) -> Image.Image | Tensor:
-        """A tensor is a view, for `in_form_of` to copy."""
         if isinstance(self.given, Tensor):
-            return picture[: self.given.shape[-1]].permute(1, 2, 0)
+            return (
+                picture[: self.given.shape[-1]]
+                .permute(1, 2, 0)
+                .to(self.given, memory_format=torch.contiguous_format, copy=True)
+            )
         return to_pil(picture, self.given)
 
 
@@ -68,11 +71,14 @@ def stills(pictures: Pictures, name: str) -> list[Still]:
 
 def in_form_of(given: Pictures, results: Iterable[Any], count: int) -> Any:
     """The results as `given` came. One picture edited after several references gives a list or a batch."""
+    if isinstance(given, Tensor) and count == 1:
+        (result,) = results
+        return result[None] if given.ndim == 4 else result
     if isinstance(given, Tensor):
         batch = given.new_empty(count, *given.shape[-3:])  # filled as they come, so as to be held once
         for index, result in enumerate(results):
             batch[index] = result
-        return batch if given.ndim == 4 or count > 1 else batch[0]
+        return batch
     results = list(results)
     if not isinstance(given, list | tuple):
         return results if count > 1 else results[0]

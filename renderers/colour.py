@@ -38,5 +38,6 @@ def tintable(colour: Tensor) -> Tensor:
 
 def on_skin(shade: Tensor, colour: Tensor) -> Tensor:
     """A gain for skin of `colour`. Light scatters under skin, so its shadows deepen in hue."""
+    colour = colour.clamp(min=0)
     hue = (colour + 0.05) / (luminance(colour) + 0.05)
     return shade * hue ** (-0.55 * shade.mean(0).clamp(0.4, 1.5).log())

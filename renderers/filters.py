@@ -27,7 +27,7 @@ def length(vectors: Tensor) -> Tensor:
 
 
 def unit(vectors: Tensor) -> Tensor:
-    return vectors / length(vectors).clamp_(min=1e-12)
+    return vectors / length(vectors).clamp(min=1e-12)
 
 
 def inside(frame: Frame, feather: float) -> Tensor:

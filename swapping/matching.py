@@ -45,6 +45,16 @@ def match_contrast(skin: Tensor, overlay: Overlay) -> tuple[Tensor, Tensor]:
     return (logs[0] - detail + kept).exp() - TOE, (bright + dark) / 2
 
 
+def smoothing(skin: Tensor, overlay: Overlay) -> Tensor:
+    """The gain that leaves the target no more lined than `skin`. Its wrinkles would frame a smoother face."""
+    own, theirs = (
+        grey - blur_within(grey, overlay.plain + 1e-3, 0.035 * overlay.span)
+        for grey in (_log(luminance(picture)) for picture in (skin, overlay.target))
+    )
+    have, want = (mean_within(lines.abs(), overlay.plain) + 1e-4 for lines in (own, theirs))
+    return (-(1 - have / want).clamp(0, 0.75) * 0.3 * (theirs / 0.3).tanh() * (1 - overlay.features)).exp()
+
+
 def _strengths(detail: Tensor, weight: Tensor) -> Tensor:
     """`[3, 1, 1]`: the root mean square of highlights, shadows and tint."""
     grey = luminance(detail)

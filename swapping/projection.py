@@ -5,12 +5,14 @@ import math
 import torch
 from torch import Tensor
 
-from ..editing.delighting import EVENING, evening
+from ..editing.delighting import harsh_light
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
+from ..faces.head import rotation, units
 from ..faces.lips import SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..faces.regions import region, whole_face
+from ..faces.transfer import how_shut
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, grow, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, pixel_grid
@@ -23,11 +25,11 @@ def project(
     source: Tensor, donor: Subject, subject: Subject, box: Box, coarse: Frame
 ) -> tuple[Tensor, Tensor]:
     """The donor's face on the subject's, in `box`; and on `coarse`, where that is bare skin."""
-    new, twins = subject.face.landmarks[: names.MESH_POINTS], subject.head.twins()
+    new, twins = awake(subject), subject.head.twins()
     old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
     frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
     view, small = crop(source, frame, "bicubic"), frame.resized(128)
-    evened = (EVENING * evening(source, donor, small)).exp()
+    evened = (-0.85 * harsh_light(source, donor, small)).exp()
     # Its deepest shadows hold too little colour to be brightened.
     bare = bare_face(donor, small) * blur(smoothstep(luminance(evened), 1.75, 1.4), 1.5)
     view = view * resize(evened, view.shape[1:])
@@ -56,6 +58,19 @@ def project(
         other_skin, other_usable = carried(old[twins])
         skin, usable = skin.lerp_(other_skin, resize(borrowed, box.size)), usable.lerp(other_usable, borrowed)
     return skin, usable
+
+
+def awake(subject: Subject, margin: float = 0.0) -> Tensor:
+    """`[468, 3]` landmarks with shut lids open, and `margin` eye spans more each way. The source has no such
+    lid to give, so the target's stays."""
+    head, opening = subject.fitted, torch.zeros(names.MESH_POINTS, 3)
+    for eye in names.EYES:
+        unit = units(**{f"eyeBlink{eye.side}": 1})
+        if shut := float(how_shut(subject, eye) * smoothstep(head.expression @ unit, 0.25, 0.45)):
+            opening -= shut * 0.7 * torch.tensordot(unit, subject.head.landmarks.expression, 1)
+            opening[eye.upper[1:-1], 1] -= shut * margin
+            opening[eye.lower[1:-1], 1] += shut * margin
+    return subject.face.landmarks[: names.MESH_POINTS] + head.scale * opening @ rotation(head.angles).T
 
 
 def bare_face(donor: Subject, frame: Frame) -> Tensor:

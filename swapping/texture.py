@@ -6,22 +6,20 @@ import torch
 from torch import Tensor
 
 from ..editing.canvas import Canvas
-from ..editing.delighting import EVENING, evening
+from ..editing.delighting import harsh_light
 from ..editing.tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 from ..faces.atlas import mirror_places
-from ..faces.controls import Transfer
-from ..faces.creases import crease_gain
+from ..faces.creases import crease_gain, ironed, undone
 from ..faces.lips import into_flesh
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
-from ..faces.transfer import transfer
 from ..renderers.colour import luminance, on_skin
 from ..renderers.filters import blur, blur_within, grow, mean_within, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import sample
-from .matching import TOE, Overlay, match_contrast, match_grain, match_light
-from .projection import project
+from .matching import TOE, Overlay, match_contrast, match_grain, match_light, smoothing
+from .projection import awake, project
 
 CELLS_PER_SPAN = 56
 
@@ -56,7 +54,7 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
         _overlay(subject, frame, resize(target, usable.shape[1:]), usable),
         resize(skin, usable.shape[1:]),
     )
-    light = _light(evening(canvas.colour, subject, frame), overlay)
+    light = _light(harsh_light(canvas.colour, subject, frame), overlay)
     overlay = replace(overlay, target=overlay.target / light)
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
@@ -66,6 +64,10 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     skin = match_grain(skin, target, overlay, span).clamp_(0, 1)
     # The source's deepest shadows hold too little colour to be brightened.
     area = amount * overlay.area * blur(smoothstep(luminance(gain / light), 2.6, 1.9), 0.03 * overlay.span)
+    near = smoothstep(blur(whole_face(subject.face.landmarks, frame), 0.1 * overlay.span), 0.1, 0.5)
+    canvas.shade(
+        frame, smoothing(softened, overlay) ** (amount * near * grow(subject.parts.mask(frame, "skin"), -1.5))
+    )
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
 
 
@@ -80,18 +82,20 @@ def _pluck_brows(canvas: Canvas, subject: Subject, frame: Frame, usable: Tensor,
     canvas.paint(frame, bare, share * brows * (1 - eyes) * smoothstep(skin, 0.5, 0.9))
 
 
-def _light(evened: Tensor, overlay: Overlay) -> Tensor:
+def _light(harsh: Tensor, overlay: Overlay) -> Tensor:
     """The gain that lays the target's shadows on even skin. Its shine fits another face only roughly, and
     what darkens both sides of the jaw may be a beard."""
-    light = -EVENING * blur(evened, 0.025 * overlay.span)
+    light = 0.8 * blur(harsh, 0.025 * overlay.span)
     light = light - 0.3 * overlay.beard * (light + sample(light, overlay.mirror))
     return light.lerp(luminance(light), 0.6).exp()
 
 
 def _creases(donor: Subject, subject: Subject, frame: Frame, skin: Tensor) -> Tensor:
-    """The gain that trades the creases of the donor's expression for most of the subject's."""
-    mimicking = transfer(replace(donor, edited=donor.fitted), subject.fitted, Transfer("expression", 0.7))
-    return crease_gain(donor.head, donor.fitted, mimicking, subject.face.landmarks, frame, skin)
+    """The gain that gives the donor's cheeks most of the subject's smile, and none of their own."""
+    own = donor.fitted
+    new = replace(own, expression=own.expression.lerp(subject.fitted.expression, 0.7))
+    new = replace(new, creases=own.creases - undone(own, new) * ironed(donor.head, own.creases))
+    return crease_gain(donor.head, own, new, subject.face.landmarks, frame, skin)
 
 
 def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> Overlay:
@@ -119,7 +123,7 @@ def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> 
 def _open_to_change(subject: Subject, frame: Frame, canvas: Canvas, box: Box) -> Tensor:
     """The target's bare skin: it keeps its hair, glasses, eyeballs and the inside of its mouth."""
     fine = frame.resized(round(frame.width * min(frame.step, 4)))
-    openings = region(into_flesh(subject.face.landmarks, 0.008), fine, "eyes", "mouth_inside")
+    openings = region(into_flesh(awake(subject, 0.035), 0.008), fine, "eyes", "mouth_inside")
     openings = blur(openings, 0.006 * subject.fitted.scale / fine.step)
     bare = guided(subject.parts.mask(frame, "skin"), crop(canvas.colour, fine), 1.0)
     return uncrop(smoothstep(bare, 0.35, 0.85) * smoothstep(openings, 0.7, 0.1), fine, box)

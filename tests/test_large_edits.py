@@ -153,3 +153,10 @@ def test_a_soft_source_takes_a_sharp_targets_grain(woman, grinning, look):
     skin = grow(region(woman.main.face.landmarks, whole(grainy), "nose"), -4)
     was, now = (mean_within((each - blur(each, 1)).abs(), skin).mean() for each in (grainy, result))
     assert 0.6 * was < now < 1.4 * was
+
+
+def test_pixels_a_little_below_black_spoil_nothing(woman, grinning):
+    rung = replace(woman, picture=woman.picture.clone())
+    patch(rung.picture, woman.main.face.landmarks[50], 12).fill_(-0.06)
+    lit = edited(rung, light_azimuth=60, yaw=10, smile=1, blink=1).picture
+    assert all(each.isfinite().all() for each in (lit, swapped(rung, grinning), swapped(grinning, rung)))
