@@ -7,6 +7,7 @@ from torch import Tensor
 from ..faces import landmarks as names
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, plain_skin, region
+from ..faces.transfer import how_shut
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, gradient, grow, length, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
@@ -137,8 +138,9 @@ def recolour_irises(canvas: Canvas, subject: Subject, source: Tensor, donor: Sub
     )
     change = ((wanted + 0.03) / (own + 0.03)).log()
     change = luminance(change).clamp(-0.8, 0.4) + (change - luminance(change)).clamp(-0.3, 0.3)
-    for view in views:
-        canvas.shade(view.frame, (0.85 * amount * change * _iris(view)).exp())
+    for view, eye in zip(views, names.EYES, strict=True):
+        shown = smoothstep(how_shut(subject, eye), 1.0, 0.9) * _iris(view)
+        canvas.shade(view.frame, (0.85 * amount * change * shown).exp())
 
 
 def _iris(eye: EyeView) -> Tensor:
