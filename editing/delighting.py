@@ -12,6 +12,7 @@ from ..renderers.colour import luminance, tintable
 from ..renderers.filters import blur, fill, grow
 from ..renderers.frames import Frame, crop, reframe
 
+EVENING = 0.85  # a face with none of its own shading left looks drawn
 GENTLE = 0.25  # a log gain
 
 
@@ -29,4 +30,4 @@ def evening(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
 def harsh_light(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
     """The log gain of deep shadows and strong shine alone. Gentle shading is much of a likeness."""
     gain = evening(picture, subject, frame)
-    return gain * (luminance(gain).abs() / GENTLE).square_().neg_().expm1_()
+    return EVENING * gain * (luminance(gain).abs() / GENTLE).square_().neg_().expm1_()

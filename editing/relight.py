@@ -14,11 +14,10 @@ from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, 
 from ..renderers.frames import Box, Frame, crop
 from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
-from .delighting import evening
+from .delighting import EVENING, evening
 
 CELLS_PER_SPAN = 44
 FLOOR = 0.06  # light that reaches even the deepest shadow
-EVENING = 0.85  # a face with none of its own shading left looks drawn
 FOLLOWING = 0.6  # how far the photo's estimated light is trusted, in a turn
 
 

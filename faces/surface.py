@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from .head import Head, HeadParams
 
 NECK = 1.2  # the height in head space where the neck is cut level, above the mesh's ragged end
 SPANS, CELLS_PER_SPAN = 3.6, 44
+_LATEST: WeakKeyDictionary[HeadParams, Tensor] = WeakKeyDictionary()
 Rasteriser = Callable[[Tensor, Tensor, tuple[int, int]], Fragments]
 
 
@@ -49,13 +50,10 @@ def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser
 
 
 def fitted_surface(head: Head, params: HeadParams, frame: Frame) -> Surface:
-    """As `surface`, with soft edges. It is drawn once, however many steps and edits ask for it."""
-    own, layers = _drawn(head, params)
+    """As `surface`, with soft edges. The latest is kept, as the next step or slider asks for it again."""
+    own = Frame.square(params.position, SPANS * params.scale, 0.0, round(SPANS * CELLS_PER_SPAN))
+    if (layers := _LATEST.get(params)) is None:
+        _LATEST.clear()
+        _LATEST[params] = layers = torch.cat(list(vars(surface(head, params, own)).values()))
     normals, depth, skull, mask = reframe(layers, own, frame).split([3, 1, 1, 1])
     return Surface(unit(normals), depth / mask.clamp(min=1e-3), skull, mask)
-
-
-@lru_cache(maxsize=4)
-def _drawn(head: Head, params: HeadParams) -> tuple[Frame, Tensor]:
-    frame = Frame.square(params.position, SPANS * params.scale, 0.0, round(SPANS * CELLS_PER_SPAN))
-    return frame, torch.cat(list(vars(surface(head, params, frame)).values()))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -11,8 +10,6 @@ from torch import Tensor
 
 from .frames import Box, Frame, pixel_grid
 from .resample import read
-
-SMALL = 8_000_000  # multiplications, below which two matrix products are quicker than many small steps
 
 
 def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
@@ -38,54 +35,29 @@ def inside(frame: Frame, feather: float) -> Tensor:
 
 def resize(picture: Tensor, size: tuple[int, ...], mode: str = "bilinear") -> Tensor:
     height, width = picture.shape[-2:]
-    if height * size[1] * (width + size[0]) < SMALL:
-        shared = mode, size[0] < height, picture.device, picture.dtype
-        return _resizing(height, size[0], *shared) @ (picture @ _resizing(width, size[1], *shared).T)
-    if size[0] < height:
-        return F.interpolate(picture[None], size, mode=mode, antialias=True)[0]
-    x, y = Box(0, 0, size[1], size[0]).lines(picture.device)  # several times quicker than torch's own
+    if size[0] < height or size[0] * size[1] < 128**2:
+        return F.interpolate(picture[None], size, mode=mode, antialias=size[0] < height)[0]
+    x, y = Box(0, 0, size[1], size[0]).lines(picture.device)  # several times quicker when large
     return read(picture, x * (width / size[1]), y * (height / size[0]), mode)
-
-
-@lru_cache(maxsize=256)
-@torch.inference_mode(False)
-def _resizing(
-    old: int, new: int, mode: str, antialias: bool, device: torch.device, dtype: torch.dtype
-) -> Tensor:
-    eye = torch.eye(old, device=device)[None, None]
-    return F.interpolate(eye, (new, old), mode=mode, antialias=antialias)[0, 0].to(dtype)
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur. Wide ones run on a reduced copy, so the cost does not grow with `sigma`."""
-    height, width = picture.shape[-2:]
     if sigma < 0.25:
         return picture
-    if (reduction := min(int(sigma / 2), height, width)) > 1:
-        size = math.ceil(height / reduction), math.ceil(width / reduction)
-        return resize(blur(resize(picture, size), 0.96 * sigma / reduction), (height, width))
-    if height * width * (height + width) < SMALL * min(sigma / 2, 1):
-        shared = round(sigma, 2), picture.device, picture.dtype
-        return _blurring(height, *shared) @ picture @ _blurring(width, *shared).T
-    return _blur_along(_blur_along(picture, sigma, -2), sigma, -1)
-
-
-@lru_cache(maxsize=256)
-@torch.inference_mode(False)
-def _blurring(count: int, sigma: float, device: torch.device, dtype: torch.dtype) -> Tensor:
-    return _blur_along(torch.eye(count, device=device)[None], sigma, -2)[0].to(dtype)
-
-
-def _blur_along(picture: Tensor, sigma: float, axis: int) -> Tensor:
-    radius, count = math.ceil(2.5 * sigma), picture.shape[axis]
+    reduction = min(int(sigma / 2), *picture.shape[-2:])
+    if reduction > 1:
+        size = tuple(math.ceil(n / reduction) for n in picture.shape[-2:])
+        return resize(blur(resize(picture, size), 0.96 * sigma / reduction), picture.shape[-2:])
+    radius = math.ceil(2.5 * sigma)
     taps = [math.exp(-0.5 * (i / sigma) ** 2) for i in range(-radius, radius + 1)]
-    padded = F.pad(
-        picture[None], (radius, radius, 0, 0) if axis == -1 else (0, 0, radius, radius), "replicate"
-    )[0]
-    total = padded.narrow(axis, 0, count) * (taps[0] / sum(taps))
-    for offset, tap in enumerate(taps[1:], 1):
-        total.add_(padded.narrow(axis, offset, count), alpha=tap / sum(taps))
-    return total
+    picture = F.pad(picture[None], (radius,) * 4, mode="replicate")[0]
+    for axis in (-2, -1):
+        first, *others = picture.unfold(axis, len(taps), 1).unbind(-1)
+        picture = first * (taps[0] / sum(taps))
+        for other, tap in zip(others, taps[1:], strict=True):
+            picture.add_(other, alpha=tap / sum(taps))
+    return picture
 
 
 def same_shape(size: Sequence[int], other: Sequence[int]) -> bool:

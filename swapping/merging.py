@@ -10,6 +10,7 @@ from ..core.controls import Controls, choice
 from ..core.errors import FacewrightError
 from ..core.streams import Batch, mapped
 from ..editing.canvas import Canvas
+from ..editing.delighting import harsh_light
 from ..editing.tone import colourful, skin_colour
 from ..faces.fit import mean_head
 from ..faces.lips import lip_gap
@@ -82,6 +83,8 @@ def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tup
     frame = coarse_frame(box, subject.fitted.scale)
     span, size, own = subject.fitted.scale / frame.step, (frame.height, frame.width), box.of(canvas.colour)
     bare, plain = bare_face(subject, frame), plain_skin(landmarks, frame)
+    # As the others are. In the mean, a harsh shadow would pass for gentle shading, and stay.
+    canvas.shade(frame, (-harsh_light(picture, subject, frame) * blur(bare, 0.03 * span)).exp())
     log = (resize(own, size) + TOE).log()
     shading, filling, known = torch.zeros_like(log), torch.zeros_like(own), torch.full_like(bare, 1e-4)
     for other in others:

@@ -24,15 +24,15 @@ from ..renderers.warp import squeeze
 def project(
     source: Tensor, donor: Subject, subject: Subject, box: Box, coarse: Frame
 ) -> tuple[Tensor, Tensor]:
-    """The donor's face on the subject's, in `box`; and on `coarse`, where that is bare skin."""
+    """The donor's face without its harsh light, on the subject's in `box`; and on `coarse`, its bare skin."""
     new, twins = awake(subject), subject.head.twins()
     old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
     frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
     view, small = crop(source, frame, "bicubic"), frame.resized(128)
-    evened = (-0.85 * harsh_light(source, donor, small)).exp()
+    gain = harsh_light(source, donor, small).neg_().exp_()
+    view = view * resize(gain, view.shape[1:])
     # Its deepest shadows hold too little colour to be brightened.
-    bare = bare_face(donor, small) * blur(smoothstep(luminance(evened), 1.75, 1.4), 1.5)
-    view = view * resize(evened, view.shape[1:])
+    bare = bare_face(donor, small) * blur(smoothstep(luminance(gain), 1.75, 1.4), 1.5)
 
     def carried(landmarks: Tensor) -> tuple[Tensor, Tensor]:
         places = face_flow(frame.from_picture(landmarks), new, box, subject.head)

@@ -85,7 +85,7 @@ def _pluck_brows(canvas: Canvas, subject: Subject, frame: Frame, usable: Tensor,
 def _light(harsh: Tensor, overlay: Overlay) -> Tensor:
     """The gain that lays the target's shadows on even skin. Its shine fits another face only roughly, and
     what darkens both sides of the jaw may be a beard."""
-    light = 0.8 * blur(harsh, 0.025 * overlay.span)
+    light = blur(harsh, 0.025 * overlay.span)
     light = light - 0.3 * overlay.beard * (light + sample(light, overlay.mirror))
     return light.lerp(luminance(light), 0.6).exp()
 

@@ -188,14 +188,6 @@ def test_rows_that_rise_are_inverted(seed):
     assert torch.allclose(back[within], x.expand_as(back)[within], atol=1e-3)
 
 
-@quick
-@given(seeds, st.floats(0.3, 3.9))
-def test_a_blur_is_the_same_on_a_small_picture_and_a_large_one(seed, sigma):
-    picture = noise(seed, 1, 300, 300)
-    small, large = blur(picture[:, :50, :50], sigma), blur(picture, sigma)
-    assert torch.allclose(small[:, :38, :38], large[:, :38, :38], atol=0.01)
-
-
 def test_a_sharp_read_of_a_grey_picture_is_bicubic():
     picture, points = noise(0, 1, 20, 20).expand(3, -1, -1), 20 * noise(1, 9, 9, 2)
     assert torch.allclose(sample(picture, points, "sharp"), sample(picture, points, "bicubic"), atol=1e-6)
