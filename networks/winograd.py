@@ -1,6 +1,6 @@
 """Wide 3 by 3 convolutions on a CPU, with a third of the multiplications (Lavin and Gray, 2016).
 
-Torch ships NNPACK's implementation on Linux and macOS, but does not choose it where it has oneDNN.
+Some builds of torch hold NNPACK's implementation, but do not choose it where they have oneDNN.
 """
 
 import torch
