@@ -16,8 +16,8 @@ WOMAN, MAN, SMILE = (SAMPLES[name] for name in ("woman", "man", "smile"))
 # File name: (caption, how it is made).
 SHOTS = {
     "edit-turn-and-smile": (
-        "yaw 25, gaze held, smile 0.6",
-        partial(edit, WOMAN, yaw=25, hold_gaze=1, smile=0.6),
+        "yaw 20, smile 0.6",
+        partial(edit, WOMAN, yaw=20, smile=0.6),
     ),
     "edit-light": ("light from 60 degrees", partial(edit, WOMAN, light_azimuth=60)),
     "edit-copied-expression": ("another face's expression", partial(edit, WOMAN, like=SMILE)),
