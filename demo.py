@@ -15,10 +15,7 @@ from .model_loaders.tracker import Folder
 WOMAN, MAN, SMILE = (SAMPLES[name] for name in ("woman", "man", "smile"))
 # File name: (caption, how it is made).
 SHOTS = {
-    "edit-turn-and-smile": (
-        "yaw 20, smile 0.6",
-        partial(edit, WOMAN, yaw=20, smile=0.6),
-    ),
+    "edit-turn-and-smile": ("yaw 20, smile 0.6", partial(edit, WOMAN, yaw=20, smile=0.6)),
     "edit-light": ("light from 60 degrees", partial(edit, WOMAN, light_azimuth=60)),
     "edit-copied-expression": ("another face's expression", partial(edit, WOMAN, like=SMILE)),
     "swap-full": ("her face on him", partial(swap, WOMAN, MAN)),

@@ -46,8 +46,17 @@ def _declare(control: Control) -> Any:
     return field(default=control.default, metadata={"control": control})
 
 
-def number(default: float, low: float, high: float, help: str, **details: Any) -> Any:
-    return _declare(Control(default, help, span=(low, high), **details))
+def number(
+    default: float,
+    low: float,
+    high: float,
+    help: str,
+    *,
+    step: float = 0.01,
+    advanced: bool = False,
+    late: bool = False,
+) -> Any:
+    return _declare(Control(default, help, span=(low, high), step=step, advanced=advanced, late=late))
 
 
 def count(default: int, low: int, high: int, help: str, *, step: int = 1, advanced: bool = False) -> Any:

@@ -44,9 +44,9 @@ class Lifted:
         self.box.of(canvas.unseen).lerp_(unseen, moving)
 
 
-def lifted(canvas: Canvas, subject: Subject, box: Box, reach: float) -> Lifted:
-    """`reach` is how many pixels beyond `box` the person will be read."""
+def lifted(canvas: Canvas, subject: Subject, box: Box) -> Lifted:
     scale, corners = subject.fitted.scale, torch.tensor([[box.left, box.top], [box.right, box.bottom]])
+    reach = 0.15 * scale + 3  # pixels beyond the box at which the person may be read
     around, context = (
         Box.around(corners, canvas.picture, each) for each in (reach, max(reach, CONTEXT * scale))
     )

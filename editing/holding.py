@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 import torch
-from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
-from ..renderers.filters import blur, gradient, smoothstep
+from ..renderers.filters import blur, distance_to, gradient, smoothstep
 from ..renderers.frames import Box, Frame, uncrop
 from ..renderers.resample import sample
 
@@ -21,10 +20,9 @@ class Hold:
 
     @classmethod
     def of(cls, mask: Tensor | None, frame: Frame) -> "Hold | None":
-        if mask is None or (free := mask[0] < 0.3).all():
+        if mask is None or not (held := mask >= 0.3).any():
             return None
-        cells = torch.from_numpy(distance_transform_edt(free.numpy())).float()
-        return cls(frame, (cells[None] - 1).clamp(min=0) * frame.step)
+        return cls(frame, (distance_to(held) - 1).clamp(min=0) * frame.step)
 
     def flow(self, flow: Tensor, box: Box) -> Tensor:
         """Skin may slide in under what is held, but nothing is known of what would come out."""

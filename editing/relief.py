@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from ..faces.head import rotation
@@ -19,7 +18,7 @@ from ..faces.neighbours import territory
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
 from ..faces.surface import fitted_surface
-from ..renderers.filters import blur, blur_within, grow, smoothstep
+from ..renderers.filters import blur, blur_within, distance_to, grow, smoothstep
 from ..renderers.frames import Frame, reframe
 from ..renderers.poisson import membrane
 
@@ -59,7 +58,7 @@ class _Seen:
         face, height = whole_face(landmarks, frame, 0.1), height_on_face(landmarks, frame)
         person = subject.parts.person(frame) * territory(subject.face, subject.neighbours, frame)
         beside = subject.parts.mask(frame, "skin") * (1 - face)
-        return cls(subject, frame, x, face, height, _distance_to(face > 0.5), person, beside)
+        return cls(subject, frame, x, face, height, _spans_to(face > 0.5), person, beside)
 
     @property
     def level(self) -> float:
@@ -83,12 +82,12 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     )
     # What one row drags along, its neighbours share, or the outline would be notched.
     forced = blur((_limited(wanted, SHRINK * x, fastest) - wanted) * (1 - sliding), 0.14 * SPAN)
-    front = _limited(wanted + 1.5 * forced * smoothstep(_distance_to(core), 0.0, 0.2), SHRINK * x, fastest)
+    front = _limited(wanted + 1.5 * forced * smoothstep(_spans_to(core), 0.0, 0.2), SHRINK * x, fastest)
     hiding = _ear_motion(subject, frame, angle) * smoothstep(blur(seen.ears, 0.16 * SPAN), 0.0, 0.14)
     behind = _from_the_end(front.lerp(x + hiding, sliding) - SHRINK * x, torch.cummin) + SHRINK * x
     head = (seen.face > 0.5) | ((seen.person > 0.5) & (seen.height > 0.3) & (seen.outside < 1.2))
     face, rest = (x + blur(torch.cat([front, behind]) - x, 0.03 * SPAN)).split(1)
-    return Relief(face, rest, _distance_to(head))
+    return Relief(face, rest, _spans_to(head))
 
 
 def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
@@ -106,7 +105,7 @@ def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
     before = CROWN * smoothstep(height, 0.9, 1.5) + (JAW * jaw + TEMPLE * temple) * smoothstep(
         seen.x, 0.4, -0.4
     )
-    solid = solid & (_distance_to(seen.person < 0.5) >= 0.1 * seen.level**2 - 0.001)
+    solid = solid & (_spans_to(seen.person < 0.5) >= 0.1 * seen.level**2 - 0.001)
     return blur(
         membrane(rigid.where(solid, seen.level * math.sin(angle) * before), ~solid & ~still), 0.03 * SPAN
     )
@@ -133,7 +132,7 @@ def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
     hollows = torch.maximum(region(landmarks, frame, "mouth", "eyes"), subject.parts.mask(frame, "glasses"))
     features = grow(region(landmarks, frame, "eyes", "brows", "nose", "mouth"), 0.06 * SPAN)
     dome = (mesh.skull * seen.person > 0.5) & (height > 0.8)
-    inner = _distance_to((seen.face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)
+    inner = _spans_to((seen.face < 0.5) & ~dome) > 0.1 + 0.16 * smoothstep(height, 0.1, 0.4)
     core = (inner | (features > 0.3)) & (mesh.skull > 0.5)
     solid = core | ((seen.face > 0.5) & (height < 0.75))
     edge = _rim(subject, frame).lerp(
@@ -141,7 +140,7 @@ def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
     )
     depth = membrane(mesh.depth.where(core, edge), solid & ((grow(hollows, 0.05 * SPAN) > 0.3) | ~core))
     if seen.level < 0.98:
-        jaw = smoothstep(_distance_to(features > 0.3), 0.03, 0.25) * smoothstep(height, 0.45, 0.25)
+        jaw = smoothstep(_spans_to(features > 0.3), 0.03, 0.25) * smoothstep(height, 0.45, 0.25)
         depth = depth.lerp(_arc(subject, frame), (0.98 - seen.level) * jaw)
     return RELIEF * blur(depth, 0.03 * SPAN), solid, core
 
@@ -183,5 +182,5 @@ def _from_the_end(rows: Tensor, scan: Callable[[Tensor, int], tuple[Tensor, Tens
     return scan(rows.flip(-1), -1)[0].flip(-1)
 
 
-def _distance_to(mask: Tensor) -> Tensor:
-    return torch.from_numpy(distance_transform_edt(~mask[0].numpy())).float()[None] / SPAN
+def _spans_to(mask: Tensor) -> Tensor:
+    return distance_to(mask) / SPAN

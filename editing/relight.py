@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..faces.head import rotation
+from ..faces.head import turn_between
 from ..faces.landmarks import face_frame
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
@@ -32,10 +32,10 @@ def relight(canvas: Canvas, subject: Subject) -> None:
 def _follow_turn(canvas: Canvas, subject: Subject) -> None:
     """The lamps stay where they are, so the side that turns towards them brightens."""
     old, frame = subject.fitted, face_frame(subject.face.landmarks, 2.8, 56)
-    normals, light = (
-        _modelled(subject, frame, fitted_surface(subject.head, old, frame)),
-        old.light.mean(1, keepdim=True),
+    normals = _modelled(
+        fitted_surface(subject.head, old, frame), _hollows(subject, frame), old.scale / frame.step
     )
+    light = old.light.mean(1, keepdim=True)
     ratio = _lifted(shade(_turned(normals, subject), light)) / _lifted(shade(normals, light))
     gain = to_srgb(ratio.clamp(0.4, 1.8)) ** (FOLLOWING * _face(subject, frame))
     canvas.shade(frame, on_skin(gain, crop(canvas.colour, frame)))
@@ -44,21 +44,17 @@ def _follow_turn(canvas: Canvas, subject: Subject) -> None:
 def _light_anew(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
-    span, seen, view = (
-        old.scale / frame.step,
-        fitted_surface(subject.head, old, frame),
-        crop(canvas.colour, frame).clamp_(min=0),
-    )
-    person, skin, face = (
-        subject.parts.person(frame),
+    span, seen = old.scale / frame.step, fitted_surface(subject.head, old, frame)
+    view, person = crop(canvas.colour, frame).clamp_(min=0), subject.parts.person(frame)
+    skin, face, hollows = (
         subject.parts.mask(frame, "skin", "glasses"),
         _face(subject, frame),
+        _hollows(subject, frame),
     )
-    modelled, inflated = _modelled(subject, frame, seen), _inflated(person, span)
+    modelled, inflated = _modelled(seen, hollows, span), _inflated(person, span)
     before, after = (unit(inflated.lerp(own, face)) for own in (modelled, _turned(modelled, subject)))
     lamp = (new.light - new.own_light * old.light)[1:4].mean(1)
-    shadow = _shadow(seen, _turn(subject).T @ lamp, span) * skin
-    shadow = shadow * (1 - grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span))
+    shadow = _shadow(seen, turn_between(old, new).T @ lamp, span) * skin * (1 - hollows)
 
     # Harmonics hold the photo's broad light. On skin, the network adds its hard shadows and its shine.
     was = _lifted(shade(before, old.light))
@@ -69,12 +65,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     ratio = _lifted(shade(after, new.light) * (1 - shadow)) / was
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
     gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 4.5)) ** (0.9 + 0.3 * face)
-    plain = face * (
-        1 - grow(region(subject.face.landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span)
-    )
-    plain = plain * (
-        0.3 + 0.7 * smoothstep(height_on_face(subject.face.landmarks, frame), 0.3, 0.42)
-    )  # a beard
+    plain = _plain(subject, frame, face)
     gain = gain.lerp(_hue_held(gain, blur(view, 0.02 * span), plain), skin)
     shine = gloss(after, lamp) * (1 - shadow) ** 4 * _oily(subject, frame, view, plain)
     tint = new.light[0, :, None, None] / new.light[0].mean()
@@ -95,17 +86,27 @@ def _lifted(irradiance: Tensor) -> Tensor:
     return FLOOR + F.softplus(irradiance, beta=12)
 
 
-def _turn(subject: Subject) -> Tensor:
-    return rotation(subject.edited.angles) @ rotation(subject.fitted.angles).T
-
-
 def _turned(normals: Tensor, subject: Subject) -> Tensor:
-    return torch.tensordot(_turn(subject), normals, 1)
+    return torch.tensordot(turn_between(subject.fitted, subject.edited), normals, 1)
 
 
 def _face(subject: Subject, frame: Frame) -> Tensor:
     bare = whole_face(subject.face.landmarks, frame) * subject.parts.mask(frame, "skin", "glasses")
     return smoothstep(blur(bare, 0.07 * subject.fitted.scale / frame.step), 0.15, 0.95)
+
+
+def _hollows(subject: Subject, frame: Frame) -> Tensor:
+    return grow(
+        region(subject.face.landmarks, frame, "mouth_inside", "eyes"),
+        0.02 * (subject.fitted.scale / frame.step),
+    )
+
+
+def _plain(subject: Subject, frame: Frame, face: Tensor) -> Tensor:
+    """The face without its features, and with little of where a beard can grow."""
+    landmarks, span = subject.face.landmarks, subject.fitted.scale / frame.step
+    features = grow(region(landmarks, frame, "eyes", "brows", "mouth_inside"), 0.04 * span)
+    return face * (1 - features) * (0.3 + 0.7 * smoothstep(height_on_face(landmarks, frame), 0.3, 0.42))
 
 
 def _hue_held(gain: Tensor, colour: Tensor, plain: Tensor) -> Tensor:
@@ -133,10 +134,8 @@ def _shadow(seen: Surface, towards: Tensor, span: float) -> Tensor:
     return blur(shadow, 0.025 * span) * 0.7 * float(towards.norm().clamp(max=1))
 
 
-def _modelled(subject: Subject, frame: Frame, seen: Surface) -> Tensor:
+def _modelled(seen: Surface, hollows: Tensor, span: float) -> Tensor:
     """The head's normals, without the hollows of eyes and mouth."""
-    span = subject.fitted.scale / frame.step
-    hollows = grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
     normals = blur_within(seen.normals, seen.skull * (1 - hollows), 0.02 * span)
     normals[:2] *= 1.3  # the mean head is flatter than anyone's
     return unit(normals)

@@ -9,7 +9,7 @@ from scipy.ndimage import label, mean
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..faces.head import HeadParams, rotation
+from ..faces.head import HeadParams, rotation, turn_between
 from ..faces.neighbours import their_faces
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, whole_face
@@ -52,7 +52,7 @@ def turn(canvas: Canvas, subject: Subject) -> None:
 def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tensor, Tensor]:
     """An angle out of the picture's plane, and its direction. Then the similarity that follows in the plane,
     less the identity, and its shift: both in axes along that direction."""
-    turned = rotation(new.angles) @ rotation(old.angles).T
+    turned = turn_between(old, new)
     x, y, z = turned[2].tolist()
     angle, direction = math.atan2(math.hypot(x, y), z), math.atan2(y, x)
     axes = rotation(torch.tensor([0.0, 0.0, direction]))
@@ -65,8 +65,9 @@ def _swing(flat: Tensor, shift: Tensor, held: Tensor) -> Tensor:
     """The flow, in cells, of a motion in the plane that takes along what is `held`."""
     size = held.shape[-1] // 4
     points = (4 * pixel_grid(size, size) - 2 * size) / CELLS_PER_SPAN
-    motion = resize(held, (size, size)) * (points @ flat.T + shift).movedim(-1, 0) * CELLS_PER_SPAN
-    return resize(blur(4 * invert(motion / 4, -resize(held, (size, size))), 0.6), held.shape[1:], "bicubic")
+    small = resize(held, (size, size))
+    motion = small * (points @ flat.T + shift).movedim(-1, 0) * CELLS_PER_SPAN
+    return resize(blur(4 * invert(motion / 4, -small), 0.6), held.shape[1:], "bicubic")
 
 
 def _flow(places: Tensor, swing: Tensor) -> Tensor:
@@ -77,10 +78,7 @@ def _flow(places: Tensor, swing: Tensor) -> Tensor:
 
 
 def _draw(canvas: Canvas, subject: Subject, frame: Frame, box: Box, face: Tensor, rest: Tensor) -> None:
-    hold, person = (
-        _hold(canvas, subject, frame),
-        lifted(canvas, subject, box, 0.15 * subject.fitted.scale + 3),
-    )
+    hold, person = _hold(canvas, subject, frame), lifted(canvas, subject, box)
     axes = rotation(torch.tensor([0.0, 0.0, frame.angle]))[:2, :2]
 
     def places(flow: Tensor, window: Box) -> tuple[Tensor, Tensor, Tensor]:

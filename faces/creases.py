@@ -58,9 +58,9 @@ def measure_creases(
     return LIMIT * ((detail - _folds(head, expression)) / LIMIT).tanh() * cheeks * seen
 
 
-def undone(old: HeadParams, new: HeadParams) -> float:
-    """The share of the photo's smile lines that go with its smile."""
-    return min(max(smile_of(old.expression - new.expression), 0), smile_of(old.expression), 0.8) / 0.8
+def undone(old: Tensor, new: Tensor) -> float:
+    """The share of the photo's smile lines that go, from one expression to the other."""
+    return min(max(smile_of(old - new), 0), smile_of(old), 0.8) / 0.8
 
 
 def ironed(head: Head, creases: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def crease_gain(
     change = _folds(head, new.expression) - _folds(head, old.expression) + new.creases - old.creases
     layers = torch.cat([change, *_zones(head), _smile_lines(head).expand_as(change)])
     change, skin, cheeks, lower = from_atlas(layers, landmarks, head, frame).split(1)
-    if share := undone(old, new):
+    if share := undone(old.expression, new.expression):
         span, shading = eye_span(landmarks) / frame.step, (luminance(view).clamp(min=0) + 0.04).log()
         lines = blur(shading, 0.004 * span) - blur_within(shading, skin, FINEST * span)
         # Skin that is lined all over is lined at rest too.

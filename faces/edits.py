@@ -46,7 +46,7 @@ def edit_expression(subject: Subject, asked: Expression) -> HeadParams:
         - asked.neutralise * own.expression
     )
     gaze = torch.tensor([asked.gaze_x, asked.gaze_y]).deg2rad()
-    gone = undone(own, replace(own, expression=own.expression + change))
+    gone = undone(own.expression, own.expression + change)
     closing = max(-asked.mouth_open, -asked.smile, asked.neutralise, gone * (asked.smile < 0))
     return replace(
         head,

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 
+from ..renderers.filters import unit
 from ..renderers.frames import Frame
 from ..renderers.rasteriser import vertex_normals
 from .correspondence import correspondence
@@ -26,4 +26,4 @@ def flame_surface(flame: FlameHead, head: Head, span: float, frame: Frame, raste
     # The mesh's own normals take over where the map has none, on slivers that miss every texel.
     normals = torch.tensordot(flame.turn, uv.wrap(detail, fragments) + 1e-3 * coarse, 1)
     mask = fragments.mask[0] * (height < NECK)
-    return Surface(F.normalize(normals * mask, dim=0), depth * mask, skull * mask, mask)
+    return Surface(unit(normals * mask), depth * mask, skull * mask, mask)

@@ -119,6 +119,11 @@ def rotation(angles: Tensor) -> Tensor:
     return roll @ yaw @ pitch
 
 
+def turn_between(old: HeadParams, new: HeadParams) -> Tensor:
+    """The rotation, in the camera's axes, from one pose to the other."""
+    return rotation(new.angles) @ rotation(old.angles).T
+
+
 def angles_of(matrix: Tensor) -> Tensor:
     """The inverse of `rotation`, for yaw within a quarter turn."""
     (xx, _, _), (yx, _, _), (zx, zy, zz) = matrix.tolist()

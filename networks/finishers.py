@@ -14,8 +14,8 @@ TOE = 0.02  # added before a logarithm
 class Backdrop(Parser):
     """Continues edges some 10 pixels into a hole."""
 
-    def __init__(self, config: ParserConfig = BACKDROP) -> None:
-        super().__init__(config, inputs=4)
+    def __init__(self) -> None:
+        super().__init__(BACKDROP, inputs=4)
 
     def forward(self, filled: Tensor, known: Tensor) -> Tensor:  # type: ignore[override]
         """`filled` is `[B, 3, H, W]`, and smooth where the mask `known` is 0."""
@@ -28,8 +28,8 @@ class Backdrop(Parser):
 class Delighter(Parser):
     """An upright face, 64 pixels to the eye span, to the log gain that takes its shadows and shine away."""
 
-    def __init__(self, config: ParserConfig = DELIGHTER) -> None:
-        super().__init__(config)
+    def __init__(self) -> None:
+        super().__init__(DELIGHTER)
 
     def forward(self, picture: Tensor) -> Tensor:
         log = (picture + TOE).log()

@@ -15,7 +15,7 @@ from .resample import read
 def smoothstep(x: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """0 at `low`, easing to 1 at `high`; `high` may be the smaller."""
     t = ((x - low) / (high - low)).clamp_(0, 1)
-    return torch.rsub(t, 3, alpha=2).mul_(t * t)
+    return t * t * (3 - 2 * t)
 
 
 def length(vectors: Tensor) -> Tensor:
@@ -102,6 +102,11 @@ def gradient(field: Tensor) -> Tensor:
     """Slopes of a `[1, H, W]` field along x and y, `[2, H, W]`."""
     padded = F.pad(field[None], (1, 1, 1, 1), mode="replicate")[0, 0]
     return torch.stack([padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]]) / 2
+
+
+def distance_to(mask: Tensor) -> Tensor:
+    """In pixels, to the nearest that is true in a `[1, H, W]` mask."""
+    return torch.from_numpy(distance_transform_edt(~mask[0].numpy())).float()[None]
 
 
 def soft_erode(mask: Tensor, distance: float, feather: float) -> Tensor:

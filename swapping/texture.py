@@ -93,8 +93,9 @@ def _light(harsh: Tensor, overlay: Overlay) -> Tensor:
 def _creases(donor: Subject, subject: Subject, frame: Frame, skin: Tensor) -> Tensor:
     """The gain that gives the donor's cheeks most of the subject's smile, and none of their own."""
     own = donor.fitted
-    new = replace(own, expression=own.expression.lerp(subject.fitted.expression, 0.7))
-    new = replace(new, creases=own.creases - undone(own, new) * ironed(donor.head, own.creases))
+    expression = own.expression.lerp(subject.fitted.expression, 0.7)
+    creases = own.creases - undone(own.expression, expression) * ironed(donor.head, own.creases)
+    new = replace(own, expression=expression, creases=creases)
     return crease_gain(donor.head, own, new, subject.face.landmarks, frame, skin)
 
 

@@ -28,7 +28,7 @@ def read_faces(folder: Path, work: Path) -> tuple[Tensor, Tensor]:
     landmarks = load_file(work / "landmarks.safetensors")
     names = sorted(landmarks)
     pictures = read(folder / name for name in names)
-    return pictures.to(DEVICE), torch.stack([landmarks[name] for name in names]).float().to(DEVICE)
+    return pictures.to(DEVICE), torch.stack([landmarks[name] for name in names]).to(DEVICE)
 
 
 @torch.no_grad()
