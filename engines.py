@@ -8,8 +8,9 @@ from .core.errors import FacewrightError
 from .core.streams import Batch, Item, Stream
 from .core.timeline import Timeline, Values
 from .editing.chain import GROUPS, Edit
-from .editing.diffusion import Engine, diffuse, invert
+from .editing.diffusion import Engine, diffusing, inverting
 from .editing.photo import Warped
+from .editing.pooling import Job
 from .editing.presets import Presetting, edit_of, read_preset
 from .editing.sampler import Inverting, Sampling
 from .editing.schedules import Schedule
@@ -18,8 +19,8 @@ from .faces.portrait import Portrait
 from .finder import FINDING, FINDING_PICTURES, Finder, Loader
 from .media.masks import painted
 from .media.stills import stills
-from .model_loaders.library import Choosing, Estimating, Library
-from .pipeline import Frames, Result, edited
+from .model_loaders.library import Choosing, Computing, Estimating, Library
+from .pipeline import Asked, Frames, Result, edited
 
 EDITING = ("photo", "diffusion")
 PICTURES = ("appearance", "inpaint")
@@ -30,7 +31,7 @@ class Starting(Controls):
     invert: bool = switch(False, "Start from the photo's DDIM inversion, instead of the guide or noise.")
 
 
-DIFFUSION = (Sampling, Starting, Inverting, Schedule, Restyling, Choosing)
+DIFFUSION = (Sampling, Starting, Inverting, Schedule, Restyling, Choosing, Computing)
 
 
 def results(
@@ -66,7 +67,7 @@ def results(
 
 
 class Diffusion:
-    """The stages from Semantic Encode to the sampler, as one function of a portrait."""
+    """The stages from Semantic Encode to the sampler, as one function of portraits."""
 
     def __init__(self, values: Values, finder: Finder, library: Library) -> None:
         self.schedule, self.finder = Schedule.pick(values), finder
@@ -82,6 +83,7 @@ class Diffusion:
                 raise FacewrightError(f"`{name}` does nothing without {needed}. Add that, or leave it out.")
         if self.mask is not None and not self.mask.any():
             raise FacewrightError("The `inpaint` mask is all black. Make it white where to paint anew.")
+        library = replace(library, computing=Computing.pick(values))
         self.engine = Engine(library.weights(Choosing.pick(values)), library.host)
 
     @cached_property
@@ -89,7 +91,10 @@ class Diffusion:
         finder = self.finder.of_references(unusable="stop")
         return next(iter(finder.references(self.other.given, self.other.name))) if self.other else None
 
-    def __call__(self, portrait: Portrait, values: Values) -> Warped:
+    def __call__(self, rows: Batch[Asked]) -> Batch[tuple[Asked, Warped]]:
+        return self.engine.each(lambda row: self._job(*row[1:]), rows)
+
+    def _job(self, portrait: Portrait, values: Values) -> Job[Warped]:
         weights, other, sampling = self.engine.weights, self.appearance, Sampling.pick(values)
         owners = (
             [(other.picture, other.main)]
@@ -101,8 +106,12 @@ class Diffusion:
             for owner in owners
         ]
         weight = sampling.control_weight
-        inversions = invert(portrait, self.engine, self.inverting, weight) if self.inverting else ()
-        return diffuse(portrait, self.engine, sampling, self.schedule, semantics, inversions, self.mask)
+        inversions = (
+            self.engine.done(inverting(portrait, self.engine, self.inverting, weight))
+            if self.inverting
+            else ()
+        )
+        return diffusing(portrait, self.engine, sampling, self.schedule, semantics, inversions, self.mask)
 
 
 def _one(pictures: Batch[Item], name: str) -> Item:

@@ -43,25 +43,31 @@ def returned(results: Batch[Result], host: Host) -> Iterator[Any]:
     skips.tell(host)
 
 
+Asked = tuple[Still, Portrait, Values]  # an edited portrait, yet to be drawn
+
+
+def warp_photos(rows: Batch[Asked]) -> Batch[tuple[Asked, Warped]]:
+    return mapped(torch.inference_mode()(lambda row: (row, warp_photo(row[1]))), rows)
+
+
 def edited(
     image: Frames,
     like: Frames | None,
     timeline: Timeline,
     finder: Finder,
     asked: Callable[[Values], Edit] = Edit.pick,
-    draw: Callable[[Portrait, Values], Warped] = lambda portrait, _: warp_photo(portrait),
+    draw: Callable[[Batch[Asked]], Batch[tuple[Asked, Warped]]] = warp_photos,
 ) -> Stream[Result]:
-    """Each result is made only when its turn comes, so a clip needs one frame's working memory."""
+    """Each result is made only when its turn comes, so a clip is never held whole."""
 
     @torch.inference_mode()
-    def run(row: tuple[Any, Values]) -> Result:
+    def changed(row: tuple[Any, Values]) -> Asked:
         ((still, portrait), reference), values = row
-        portrait = asked(values).apply(portrait, reference)
-        return Result(still, portrait, draw(portrait, values))
+        return still, asked(values).apply(portrait, reference), values
 
     references = None if like is None else finder.of_references().references(like, LIKE)
     rows = together({"image": finder.portraits(image, "image"), LIKE: references}, finder.host)
-    return mapped(run, timeline.along(rows))
+    return mapped(lambda made: Result(*made[0][:2], made[1]), draw(mapped(changed, timeline.along(rows))))
 
 
 def swap_photo(sources: Sequence[Portrait], target: Portrait, values: Values) -> Warped:

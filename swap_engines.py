@@ -14,7 +14,7 @@ from .editing.masks import parsed_by
 from .editing.photo import Warped
 from .faces.portrait import Portrait
 from .finder import FINDING, FINDING_PICTURES, Finder, Loader
-from .model_loaders.library import NONE, Library, Naming
+from .model_loaders.library import NONE, Computing, Library, Naming
 from .pipeline import Frames, Result, swap_photo, swapped
 from .swapping.decoding import Builds, Decoding, decode
 from .swapping.fitting import Fitter, Fitting
@@ -24,7 +24,7 @@ from .swapping.likeness import embedders, likeness_of
 from .swapping.merging import Sourcing
 
 SWAPPING = ("photo", "latent")
-LATENT = (Naming, Fitting, Decoding)
+LATENT = (Naming, Fitting, Decoding, Computing)
 
 
 def results(
@@ -50,6 +50,7 @@ class LatentSwap:
                 f"`{idle[0]}` does nothing with `mappers`. Leave it out, or set `mappers` to none."
             )
         self.load, self.host = load, library.host
+        library = replace(library, computing=Computing.pick(values))
         self.fuser, unsup3d = library.mappers(named.mappers), library.unsup3d(named.unsup3d)
         self.networks = embedders(library.recogniser(named.recogniser), unsup3d)
         self.e4e, self.parser = library.e4e(named.e4e), library.bisenet(named.parser)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import interfaces
+import neural
 import targets
 from timing import Pictures
 
@@ -18,7 +19,7 @@ PARTS: dict[str, Callable[[Pictures], None]] = {
     "comfyui": interfaces.in_comfyui,
     "python": interfaces.in_python,
     "targets": targets.of_photos,
-    "networks": targets.of_networks,
+    "networks": neural.of_networks,
 }
 
 

@@ -1,8 +1,5 @@
-"""Each speed target beside its baseline, in one run."""
+"""Each speed target of the photo engine beside its baseline, in one run."""
 
-import copy
-import statistics
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,28 +9,16 @@ import scipy.sparse
 import torch
 from interfaces import call
 from PIL import Image
-from plain import plainly
 from scipy.sparse.linalg import spsolve
 from timing import Pictures, heading, row, seconds, warm
-from torch import Tensor, nn
+from torch import Tensor
 
 import facewright
 from clips import clip
-from facewright.core.host import Host
-from facewright.editing import ddim
-from facewright.editing.sampler import Process
-from facewright.editing.semantics import encode
 from facewright.evaluation.baseline import classic_swap
 from facewright.evaluation.judge import read
 from facewright.media.pictures import to_tensor
-from facewright.networks.controlnet import FaceControlNet
-from facewright.networks.diffae import FFHQ256, DiffAE
-from facewright.networks.e4e import E4E, E4EConfig
 from facewright.renderers.poisson import poisson_blend
-from facewright.training.denoising import Denoising
-from facewright.training.presets import STARTER
-
-STEPS = 20
 
 
 def _face(picture: Image.Image) -> np.ndarray:
@@ -99,72 +84,3 @@ def of_photos(pictures: Pictures) -> None:
         "a still",
         warm(partial(turn, clip(pictures.paths[10], 1)) for _ in range(6)),
     )
-
-
-def _stand_in(network: nn.Module) -> Any:
-    """Its last layers start at zero, which would hide any error."""
-    for weight in network.parameters():
-        if weight.ndim > 1 and not weight.any():
-            nn.init.normal_(weight, std=0.3 * weight[0].numel() ** -0.5)
-    return network.eval()
-
-
-def _against_plain(work: str, ours: Callable[[], Tensor], plain: Callable[[], Tensor]) -> None:
-    results: list[Tensor] = []
-    with plainly():
-        theirs = seconds(lambda: results.append(plain()))
-    own = seconds(lambda: results.append(ours()))
-    row(
-        work,
-        own,
-        theirs,
-        theirs / own,
-        float((results[1] - results[0]).square().mean().sqrt() / results[0].std()),
-    )
-
-
-@torch.inference_mode()
-def _sampling() -> None:
-    network = _stand_in(DiffAE(FFHQ256))
-    control = _stand_in(FaceControlNet(FFHQ256)).reading(torch.randn(1, 6, 256, 256))
-    masked, noise, times = torch.randn(STEPS, 3, 256, 256), torch.randn(3, 256, 256), ddim.timesteps(STEPS)
-
-    def denoiser(x: Tensor, t: int) -> Tensor:
-        return ddim.denoise(network, x, t, network.encoder(masked[times[::-1].index(t), None]), control)
-
-    _against_plain(
-        f"Masked DDIM with Face-ControlNet, {STEPS} steps",
-        lambda: Process(network, control, Host()).decode(noise, encode(network, masked)[:, None], times),
-        lambda: list(ddim.decode(denoiser, noise[None], times))[-1][0],
-    )
-
-
-@torch.inference_mode()
-def _inverting() -> None:
-    network, face = _stand_in(E4E(E4EConfig())), torch.randn(1, 3, 256, 256)
-
-    def redrawn() -> Tensor:
-        return network.decoder(network.invert(face))
-
-    redrawn()
-    _against_plain("e4e and StyleGAN2-1024", redrawn, redrawn)
-
-
-def _training() -> None:
-    """In the layout that the training loop gives its networks, against torch's default."""
-    batch = {name: torch.randn(32, 3, 64, 64) for name in ("clean", "noise", "seen", "weight")}
-    batch["t"], plain = torch.randint(ddim.T, (32,)), Denoising(DiffAE(STARTER))
-    ours = copy.deepcopy(plain).to(memory_format=torch.channels_last)
-    own, theirs = (
-        statistics.median(seconds(lambda each=each: each(batch).backward()) for _ in range(7))
-        for each in (ours, plain)  # type: ignore[misc]
-    )
-    row("A training step of the starter backbone", own, theirs, theirs / own, "")
-
-
-def of_networks(_: Pictures) -> None:
-    torch.manual_seed(0)
-    heading("Float32, on random weights", "Ours, s", "Plain, s", "Times faster", "Relative error")
-    _inverting()
-    _training()
-    _sampling()

@@ -8,7 +8,10 @@ from .errors import FacewrightWarning
 from .streams import Batch, Item
 
 if TYPE_CHECKING:  # the command's overview starts without torch
-    from torch import Tensor, nn
+    from torch import Tensor, device, nn
+
+CPU_ROOM = 2**28  # bytes for a batch on a CPU, where only small networks gain by one
+MOST = 32  # items in a batch
 
 
 class Host:
@@ -30,6 +33,18 @@ class Host:
 
         for network in networks:
             network.to("cuda" if torch.cuda.is_available() else "cpu")
+
+    def free_memory(self, gpu: "device") -> int:
+        import torch
+
+        cached = torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
+        return torch.cuda.mem_get_info(gpu)[0] + cached
+
+    def at_once(self, network: "nn.Module") -> int:
+        """How many items a placed network may take together. Each needs its `item_memory`, in bytes."""
+        where = next(network.parameters()).device
+        room = CPU_ROOM if where.type == "cpu" else self.free_memory(where) // 2
+        return min(max(room // getattr(network, "item_memory", 2**25), 1), MOST)
 
 
 def reported(items: Batch[Item], host: Host) -> Iterator[Item]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -21,10 +22,16 @@ def timesteps(steps: int) -> list[int]:
     return strided if len(strided) == steps else [index * T // steps for index in range(steps)]
 
 
+@cache
+@torch.inference_mode(False)
+def _levels(device: torch.device) -> Tensor:
+    return torch.stack([ALPHAS, 1 - ALPHAS]).sqrt().float()[..., None, None, None].to(device)
+
+
 def levels(t: Tensor) -> tuple[Tensor, Tensor]:
     """The strengths of signal and of noise at `[B]` timesteps, each `[B, 1, 1, 1]`."""
-    alpha = ALPHAS[t.cpu()][:, None, None, None]
-    return alpha.sqrt().float().to(t.device), (1 - alpha).sqrt().float().to(t.device)
+    signal, spread = _levels(t.device)[:, t]
+    return signal, spread
 
 
 def noised(clean: Tensor, noise: Tensor, t: Tensor) -> Tensor:

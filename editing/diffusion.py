@@ -1,18 +1,16 @@
 """The diffusion engine: a portrait's edits drawn by masked DDIM, and carried back to full resolution."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..core.host import Host
 from ..core.streams import Item
 from ..faces.conversion import with_head
 from ..faces.deca import Estimator
 from ..faces.portrait import Portrait, Subject
-from ..model_loaders.diffusion import Weights
 from ..renderers.detail import carry_
 from ..renderers.frames import Frame
 from . import ddim
@@ -20,27 +18,25 @@ from .aligned import aligned, aligned_snapshots, edited_frame, own_frame, reache
 from .canvas import Canvas
 from .masks import fitted_mask
 from .photo import Warped, protected, warp_photo
-from .redrawing import Drawn, Redrawing
-from .sampler import Inverting, Process, Sampling
+from .pooling import Job, Pool
+from .redrawing import Drawn, Redrawing, Way
+from .sampler import Inverting, Order, Sampling
 from .schedules import Schedule
-from .semantics import Semantics, encode, semantics_of
+from .semantics import Semantics, semantics_of
 from .snapshots import place_heads
 from .tone import met, recolour_skin, skin_colour
 
 
 @dataclass(frozen=True, eq=False)
-class Engine:
-    weights: Weights
-    host: Host
+class Engine(Pool):
     estimator: Estimator | None = None  # lends its FLAME to a Face-ControlNet that was trained on that head
 
-    def process(self, subject: Subject, frame: Frame, weight: float) -> Process:
-        control, snapshots = self.weights.control, None
-        if control and weight:
-            subject = with_head(subject, control.head, self.estimator)
-            place_heads([subject], self.host)
-            snapshots = aligned_snapshots(subject, frame)
-        return Process.placed(self.weights, snapshots, weight, self.host)
+    def snapshots(self, subject: Subject, frame: Frame, weight: float) -> Tensor | None:
+        if not (self.weights.control and weight):
+            return None
+        subject = with_head(subject, self.weights.control.head, self.estimator)
+        place_heads([subject], self.host)
+        return aligned_snapshots(subject, frame)
 
     def check(self, fingerprint: str, name: str) -> None:
         if fingerprint != (backbone := self.weights.backbone).lineage[0]:
@@ -55,21 +51,25 @@ class Inversion:
     noise: Tensor  # [3, S, S]
 
 
-def invert(
+def inverting(
     portrait: Portrait, engine: Engine, asked: Inverting, weight: float = 1.0
-) -> tuple[Inversion, ...]:
+) -> Job[tuple[Inversion, ...]]:
     """DDIM Invert: the noise that decodes to each unedited face, at that weight of Face-ControlNet."""
-    backbone, found = engine.weights.backbone, []
-    for subject in portrait.subjects:
+    backbone, times = engine.weights.backbone, tuple(ddim.timesteps(asked.inversion_steps))
+
+    def order(subject: Subject) -> Order:
         frame = own_frame(subject, backbone.network.config)
-        process = engine.process(replace(subject, edited=subject.fitted), frame, weight)
-        picture, times = aligned(portrait.picture, frame), ddim.timesteps(asked.inversion_steps)
-        noise = process.invert(picture, encode(process.network, picture[None])[0], times)
-        found.append(Inversion(backbone.lineage[0], noise))
-    return tuple(found)
+        picture = aligned(portrait.picture, frame)
+        snapshots = engine.snapshots(replace(subject, edited=subject.fitted), frame, weight)
+        return Order(picture, times, picture[None, None], None, snapshots, weight, inverted=True)
+
+    return Job(
+        list(map(order, portrait.subjects)),
+        lambda found: tuple(Inversion(backbone.lineage[0], noise) for (noise,) in found),
+    )
 
 
-def diffuse(
+def diffusing(
     portrait: Portrait,
     engine: Engine,
     asked: Sampling,
@@ -77,43 +77,63 @@ def diffuse(
     semantics: Sequence[Semantics] = (),
     inversions: Sequence[Inversion] = (),
     mask: Tensor | None = None,
-) -> Warped:
+) -> Job[Warped]:
     """Masked DDIM Sampler. `semantics` and `inversions` are one for each face, or one for all."""
     if not portrait.subjects:
-        return warp_photo(portrait)
+        return _job(portrait, [], lambda _: warp_photo(portrait))
     backbone = engine.weights.backbone
     semantics = semantics or [semantics_of(portrait.picture, each, backbone) for each in portrait.subjects]
     meanings = _one_each(semantics, portrait, "semantics")
     starts = _one_each(inversions or [None], portrait, "inversion")
 
-    def faces(canvas: Canvas) -> Iterator[Redrawing]:
-        """Each is read from the canvas once those before it are drawn."""
+    def faces(picture: Tensor) -> Iterator[Redrawing]:
         for subject, meaning in zip(portrait.subjects, meanings, strict=True):
             engine.check(meaning.backbone.lineage[0], "semantics")
             frame = edited_frame(subject, backbone.network.config)
-            process = engine.process(subject, frame, asked.control_weight)
-            yield Redrawing(subject, meaning, frame, aligned(canvas.picture, frame), process, asked, schedule)
+            snapshots = engine.snapshots(subject, frame, asked.control_weight)
+            yield Redrawing(subject, meaning, frame, aligned(picture, frame), snapshots, asked, schedule)
 
     if mask is not None:
         if inversions:
             raise FacewrightError("Inpainting starts from noise. Leave out the inversion, or the mask.")
-        return _inpaint(portrait, fitted_mask(mask, portrait.picture, "photo"), faces)
+        return _inpainting(portrait, fitted_mask(mask, portrait.picture, "photo"), faces)
     portrait = _recoloured(portrait, meanings, asked.detail)
     canvas = _canvas(warp_photo(portrait))
     moved = not torch.equal(canvas.picture, portrait.picture)
     if moved and (inversions or not asked.guide) and engine.weights.control is None:
         raise FacewrightError("Without the guide or a Face-ControlNet, nothing carries the edit. Use either.")
-    for face, start in zip(faces(canvas), starts, strict=True):
-        if start:
-            engine.check(start.backbone, "inversion")
-        with canvas.sparing(face.subject.parts):
-            if start or not asked.guide:
-                _paste(canvas, face, face.generated(start.noise if start else None, moved), asked.detail)
-            elif face.meaning.shift.any() or face.mixed:
-                _paste(canvas, face, face.restyled(), asked.detail)
-            elif asked.strength and (moved or asked != Sampling()):
-                _paste(canvas, face, face.refined(), asked.detail)
-    return protected(canvas.picture, canvas.unseen.clamp_(0, 1), portrait)
+    for start in inversions:
+        engine.check(start.backbone, "inversion")
+
+    def finish(drawn: Iterable[tuple[Redrawing, Drawn]]) -> Warped:
+        for face, squares in drawn:
+            with canvas.sparing(face.subject.parts):
+                _paste(canvas, face, squares, asked.detail)
+        return protected(canvas.picture, canvas.unseen.clamp_(0, 1), portrait)
+
+    ways = (
+        (face, _way(face, start, moved)) for face, start in zip(faces(canvas.picture), starts, strict=True)
+    )
+    return _job(portrait, [(face, way) for face, way in ways if way], finish)
+
+
+def _way(face: Redrawing, start: Inversion | None, moved: bool) -> Way | None:
+    if start or not face.asked.guide:
+        return face.generated(start.noise if start else None, moved)
+    if face.meaning.shift.any() or face.mixed:
+        return face.restyled()
+    return face.refined() if face.asked.strength and (moved or face.asked != Sampling()) else None
+
+
+def _job(
+    portrait: Portrait,
+    ways: Sequence[tuple[Redrawing, Way]],
+    finish: Callable[[Iterable[tuple[Redrawing, Drawn]]], Warped],
+) -> Job[Warped]:
+    def finished(drawings: Sequence[Tensor]) -> Warped:
+        return finish((face, made(own)) for (face, (_, made)), own in zip(ways, drawings, strict=True))
+
+    return Job([order for _, (order, _) in ways], finished, portrait.picture[0].numel())
 
 
 def _recoloured(portrait: Portrait, meanings: Sequence[Semantics], amount: float) -> Portrait:
@@ -129,24 +149,30 @@ def _recoloured(portrait: Portrait, meanings: Sequence[Semantics], amount: float
     return portrait.redrawn(canvas.picture)
 
 
-def _inpaint(portrait: Portrait, mask: Tensor, faces: Callable[[Canvas], Iterator[Redrawing]]) -> Warped:
+def _inpainting(
+    portrait: Portrait, mask: Tensor, faces: Callable[[Tensor], Iterator[Redrawing]]
+) -> Job[Warped]:
     """The mask moves with the edits as one more channel. Nothing of what it covered shows through."""
     base = warp_photo(replace(portrait, picture=torch.cat([portrait.picture, mask])))
     picture, hole = base.picture[:-1], base.picture[-1:]
-    canvas = Canvas(picture)
-    for face in faces(canvas):
-        if reached(hole, face.frame).any():
-            _paste(canvas, face, face.inpainted(mask, hole), detail=0)
-    painted = hole * canvas.unseen.clamp_(0, 1)
-    if hole.any() and not painted.any():
-        raise FacewrightError(
-            "The inpaint mask lies away from the chosen faces. Paint it over part of a face."
+
+    def finish(drawn: Iterable[tuple[Redrawing, Drawn]]) -> Warped:
+        canvas = Canvas(picture)
+        for face, squares in drawn:
+            _paste(canvas, face, squares, detail=0)
+        painted = hole * canvas.unseen.clamp_(0, 1)
+        if hole.any() and not painted.any():
+            raise FacewrightError(
+                "The inpaint mask lies away from the chosen faces. Paint it over part of a face."
+            )
+        return protected(
+            torch.where(painted > 0, picture.lerp(canvas.picture, hole), picture),
+            torch.maximum(base.unseen, painted),
+            portrait,
         )
-    return protected(
-        torch.where(painted > 0, picture.lerp(canvas.picture, hole), picture),
-        torch.maximum(base.unseen, painted),
-        portrait,
-    )
+
+    touched = (face for face in faces(picture) if reached(hole, face.frame).any())
+    return _job(portrait, [(face, face.inpainted(mask, hole)) for face in touched], finish)
 
 
 def _canvas(warped: Warped) -> Canvas:

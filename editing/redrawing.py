@@ -1,6 +1,7 @@
 """The four ways to draw one aligned face. They differ in where the sample starts, and in what is pasted."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,9 +16,9 @@ from ..renderers.frames import Frame
 from . import ddim
 from .aligned import head_mask, own_frame, reached
 from .patches import hidden, touched
-from .sampler import Process, Sampling
+from .sampler import Order, Sampling
 from .schedules import Schedule
-from .semantics import Semantics, encode, masked_codes
+from .semantics import Semantics, masked_copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,16 @@ class Drawn:
     region: Tensor
 
 
+Way = tuple[Order, Callable[[Tensor], Drawn]]  # a walk, and what is made of its drawings
+
+
 @dataclass(frozen=True, eq=False)
 class Redrawing:
     subject: Subject
     meaning: Semantics
     frame: Frame
     guide: Tensor  # the photo engine's edit, aligned
-    process: Process
+    snapshots: Tensor | None
     asked: Sampling
     schedule: Schedule
 
@@ -44,42 +48,46 @@ class Redrawing:
         """The semantics are of another face."""
         return not self.meaning.is_of(self.subject)
 
-    def refined(self) -> Drawn:
+    def refined(self) -> Way:
         """From the guide under some noise (SDEdit, Meng et al., 2022), in that share of the steps."""
         top = round(self.asked.strength * self._times[-1])
         steps = max(math.ceil(self.asked.strength * self.asked.steps), 2)
-        times = sorted({top * step // (steps - 1) for step in range(steps)})
-        start = ddim.noised(self.guide, self._noise(), torch.tensor([top]))
-        (output,) = self.process.decode(start, self._codes(self.meaning, len(times)), times)
-        return self._over_guide(output, shading=self.asked.strength)
+        times = tuple(sorted({top * step // (steps - 1) for step in range(steps)}))
+        start = ddim.noised(self.guide, self._noise(), torch.tensor([top]))[0]
+        order = replace(self._order(start, self._masked(self.meaning, len(times))), times=times)
+        return order, lambda drawings: self._over_guide(drawings[0], shading=self.asked.strength)
 
-    def restyled(self) -> Drawn:
+    def restyled(self) -> Way:
         """From the guide's inversion, with and without the change of code."""
-        pictures = torch.stack([self.meaning.picture if self.mixed else self.guide, self.guide])
-        new, own = encode(self.process.network, pictures)
-        codes = torch.stack([self._shifted(new), own]).expand(len(self._times), -1, -1)
-        drawn = self._compared(self.process.invert(self.guide, own, self._times), codes)
-        return self._within_face(drawn) if self.mixed else drawn
+        seen = torch.stack([self.meaning.picture if self.mixed else self.guide, self.guide])
+        order = replace(self._order(self.guide, seen[None], compared=True), inverted=True)
+        return order, lambda drawings: self._within_face(self._compared(drawings))
 
-    def generated(self, inversion: Tensor | None, moved: bool) -> Drawn:
+    def generated(self, inversion: Tensor | None, moved: bool) -> Way:
         """From noise or an inversion, as the paper has it."""
         start = self._noise() if inversion is None else inversion
-        codes = self._codes(self.meaning, len(self._times))
+        seen = self._masked(self.meaning, len(self._times))
         if self.meaning.shift.any() and not (moved or self.mixed):
-            return self._compared(start, torch.cat([self._shifted(codes), codes], 1))
-        drawn = self._over_guide(self.process.decode(start, self._shifted(codes), self._times)[0], shading=1)
-        return self._within_face(drawn) if self.mixed else drawn
+            return self._order(start, seen, compared=True), self._compared
+        return self._order(start, seen), lambda drawn: self._within_face(
+            self._over_guide(drawn[0], shading=1)
+        )
 
-    def inpainted(self, mask: Tensor, hole: Tensor) -> Drawn:
+    def inpainted(self, mask: Tensor, hole: Tensor) -> Way:
         """From noise within the photo's mask, which the encoder never sees. `hole` is that mask as edited."""
-        meaning, known = self.meaning, (self.guide, 1 - reached(hole, self.frame))
+        meaning, held = self.meaning, torch.cat([self.guide, 1 - reached(hole, self.frame)])
         if not self.mixed:
             meaning = replace(
                 meaning, picture=hidden(meaning.picture, touched(reached(mask, self._own_frame)))
             )
-        codes = self._shifted(self._codes(meaning, len(self._times)))
-        (output,) = self.process.decode(self._noise(), codes, self._times, known)
-        return Drawn(output, self.guide, inside(self.frame, 0.02))
+        seen = self._masked(meaning, len(self._times))
+        order = replace(self._order(self._noise(), seen), held=held)
+        return order, lambda drawings: Drawn(drawings[0], self.guide, inside(self.frame, 0.02))
+
+    def _order(self, start: Tensor, seen: Tensor, compared: bool = False) -> Order:
+        """One that is `compared` is also drawn without its shift."""
+        shifts = torch.stack([self.meaning.shift, 0 * self.meaning.shift][: 1 + compared])
+        return Order(start, self._times, seen, shifts, self.snapshots, self.asked.control_weight)
 
     @cached_property
     def _generator(self) -> Generator:
@@ -87,23 +95,20 @@ class Redrawing:
         return Generator().manual_seed(self.asked.seed)
 
     @property
-    def _times(self) -> list[int]:
-        return ddim.timesteps(self.asked.steps)
+    def _times(self) -> tuple[int, ...]:
+        return tuple(ddim.timesteps(self.asked.steps))
 
     @property
     def _own_frame(self) -> Frame:
-        return own_frame(self.subject, self.process.network.config)
+        return own_frame(self.subject, self.meaning.backbone.network.config)
 
     def _noise(self) -> Tensor:
         return torch.randn(self.guide.shape, generator=self._generator)
 
-    def _codes(self, meaning: Semantics, steps: int) -> Tensor:
-        """`[steps, 1, code]`."""
-        ratios, face_only = self.schedule.ratios(steps), self.schedule.face_only
-        return masked_codes(self.process.network, meaning, ratios, face_only, self._generator)[:, None]
-
-    def _shifted(self, codes: Tensor) -> Tensor:
-        return codes + self.meaning.shift.to(codes)
+    def _masked(self, meaning: Semantics, steps: int) -> Tensor:
+        return masked_copies(meaning, self.schedule.ratios(steps), self.schedule.face_only, self._generator)[
+            :, None
+        ]
 
     def _over_guide(self, output: Tensor, shading: float) -> Drawn:
         head, detail = self._head(), self.asked.detail
@@ -114,6 +119,8 @@ class Redrawing:
 
     def _within_face(self, drawn: Drawn) -> Drawn:
         """Another's code also holds their hair, wall and light, which would end at the square's edge."""
+        if not self.mixed:
+            return drawn
         face = whole_face(self.subject.edited.landmarks(self.subject.head), self.frame, forehead=0.1)
         face = grow(
             face * self.subject.parts.mask(self._own_frame, "skin", "glasses"), -self.frame.width / 32
@@ -121,9 +128,9 @@ class Redrawing:
         output, detail = in_tone(drawn.output, drawn.reference, face), self.asked.detail
         return Drawn(drawn.output.lerp(output, detail), drawn.reference, drawn.region.lerp(face, detail))
 
-    def _compared(self, start: Tensor, codes: Tensor) -> Drawn:
+    def _compared(self, drawings: Tensor) -> Drawn:
         """Beside the head only a bold change counts, such as new hair. A faint one would be a halo."""
-        output, plain = self.process.decode(start, codes, self._times)
+        output, plain = drawings
         head, reach = self._head(), self.frame.width / 32
         faint, bold = (differing(output / 2, plain / 2, least) for least in (0.01, 0.12))
         region = torch.maximum(faint * grow(head, -reach), bold * grow(head, reach))

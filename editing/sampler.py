@@ -1,6 +1,6 @@
-"""Masked DDIM (DisControlFace, section 4.5) and DDIM inversion, on one aligned face."""
+"""Masked DDIM (DisControlFace, section 4.5) and DDIM inversion, on batches of aligned faces."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,10 +9,11 @@ from torch import Tensor
 from ..core.controls import Controls, count, number, switch
 from ..core.errors import FacewrightError
 from ..core.host import Host
-from ..model_loaders.diffusion import Weights
+from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import Control, DiffAE
 from ..renderers.filters import fill
 from . import ddim
+from .semantics import encode
 
 
 @dataclass(frozen=True)
@@ -40,65 +41,82 @@ class Inverting(Controls):
 
 
 @dataclass(frozen=True, eq=False)
-class Process:
-    """The networks, ready to run, with the snapshots of one face."""
+class Order:
+    """One aligned face's walk, which gives a drawing for each of its `shifts`."""
 
-    network: DiffAE
-    control: Control | None
-    host: Host
+    start: Tensor  # [3, S, S]
+    times: tuple[int, ...]
+    seen: Tensor  # [steps or 1, drawings or 1, 3, S, S]: what is encoded, for the noisiest step first
+    shifts: Tensor | None  # [drawings, code], added to the codes. Without any, it gives the inversion
+    snapshots: Tensor | None  # [6, S, S], for Face-ControlNet
+    weight: float
+    inverted: bool = False  # `start` is a picture, whose noise is found first under the last code
+    held: Tensor | None = None  # [4, S, S], for inpainting: a picture, and where it is known
 
-    @classmethod
-    def placed(cls, weights: Weights, snapshots: Tensor | None, weight: float, host: Host) -> "Process":
-        network, steering = weights.backbone.network, weights.control
-        if steering is None or snapshots is None:
-            host.place(network)
-            return cls(network, None, host)
-        host.place(network, steering.network)
-        return cls(
-            network, steering.network.reading(snapshots[None].to(next(network.parameters())), weight), host
+    @property
+    def drawings(self) -> int:
+        return 1 if self.shifts is None else len(self.shifts)
+
+    @property
+    def kind(self) -> Hashable:
+        """Orders of one kind can share a batch."""
+        shapes = (each if each is None else each.shape for each in (self.shifts, self.snapshots, self.held))
+        return self.times, self.weight, self.inverted, self.seen.shape, *shapes
+
+
+def walked(orders: Sequence[Order], network: DiffAE, steering: FaceControlNet | None, host: Host) -> Tensor:
+    """`[orders, drawings, 3, S, S]`, of orders of one kind. They stay on the device until all are done."""
+    first, like = orders[0], next(network.parameters())
+
+    def gathered(name: str, copies: int = 1) -> Tensor:
+        return (
+            torch.stack([getattr(each, name) for each in orders]).to(like.device).repeat_interleave(copies, 0)
         )
 
-    def invert(self, picture: Tensor, code: Tensor, times: Sequence[int]) -> Tensor:
-        """`[3, S, S]`: the noise that decodes to the picture under a `[code]`."""
-        denoiser = self._denoiser(dict.fromkeys(times, code[None]))
-        return self._last(ddim.invert(denoiser, picture[None].to(code.device), times), len(times))[0]
+    def control(copies: int) -> Control | None:
+        if steering is None or first.snapshots is None:
+            return None
+        return steering.reading(gathered("snapshots", copies).to(like), first.weight)
 
-    def decode(
-        self, x: Tensor, codes: Tensor, times: Sequence[int], held: tuple[Tensor, Tensor] | None = None
-    ) -> Tensor:
-        """`[B, 3, S, S]` pictures from one sample, under `[steps, B, code]` codes, the noisiest step's first.
+    seen, x, times = gathered("seen").transpose(0, 1), gathered("start"), first.times
+    codes = encode(network, seen.flatten(0, 2)).unflatten(0, seen.shape[:3])
+    if first.inverted:
+        denoiser = _denoiser(network, dict.fromkeys(times, codes[0, :, -1]), control(1), None)
+        x = _last(ddim.invert(denoiser, x, times), len(times), host)
+    if first.shifts is not None:
+        codes = (codes + gathered("shifts").to(like)).flatten(1, 2).expand(len(times), -1, -1)
+        held = None if first.held is None else gathered("held", first.drawings)
+        denoiser = _denoiser(
+            network, dict(zip(times[::-1], codes, strict=True)), control(first.drawings), held
+        )
+        x = _last(ddim.decode(denoiser, x.repeat_interleave(first.drawings, 0), times), len(times), host)
+    if not (x := x.cpu()).isfinite().all():
+        raise FacewrightError(
+            f"The network gave values that are not numbers, in {str(like.dtype)[6:]}. Check its weights, "
+            "and run it in float32 (in ComfyUI, start with --fp32-unet)."
+        )
+    return x.unflatten(0, (len(orders), -1))
 
-        `held` is a picture and a mask of where it is known, for inpainting.
-        """
-        free = self._denoiser(dict(zip(reversed(times), codes, strict=True)))
 
-        def denoiser(x: Tensor, t: int) -> Tensor:
-            clean = free(x, t)
-            if held is None:
-                return clean
-            # What the guess gets wrong around the hole is spread across it, so that the tone carries on.
-            picture, known = held
-            return clean + torch.stack([fill(picture - each, known) for each in clean.cpu()]).to(x)
-
-        start = x.to(codes.device).expand(codes.shape[1], -1, -1, -1)
-        return self._last(ddim.decode(denoiser, start, times), len(times))
-
-    def _denoiser(self, codes: Mapping[int, Tensor]) -> ddim.Denoiser:
-        def denoiser(x: Tensor, t: int) -> Tensor:
-            clean = ddim.denoise(self.network, x, t, codes[t], self.control)
-            if not clean.isfinite().all():
-                raise FacewrightError(
-                    f"The network gave values that are not numbers, in {str(codes[t].dtype)[6:]}. Check its "
-                    "weights, and run it in float32 (start ComfyUI with --fp32-unet)."
-                )
+def _denoiser(
+    network: DiffAE, codes: Mapping[int, Tensor], control: Control | None, held: Tensor | None
+) -> ddim.Denoiser:
+    def denoiser(x: Tensor, t: int) -> Tensor:
+        clean = ddim.denoise(network, x, t, codes[t], control)
+        clean = clean.where(clean.isfinite(), torch.nan)  # which outlasts the walk's clamps
+        if held is None:
             return clean
+        # What the guess gets wrong around the hole is spread across it, so that the tone carries on.
+        wrong, known = held[:, :3] - clean, held[:, 3:].expand_as(clean)
+        return clean + fill(wrong.flatten(0, 1), known.flatten(0, 1)).unflatten(0, (-1, 3))
 
-        return denoiser
+    return denoiser
 
-    def _last(self, walk: Iterator[tuple[Tensor, Tensor]], steps: int) -> Tensor:
-        self.host.progress(0, steps)
-        for done in range(1, steps + 1):
-            x, clean = next(walk)
-            self.host.preview(clean[0] / 2 + 0.5)
-            self.host.progress(done, steps)
-        return x.cpu()
+
+def _last(walk: Iterator[tuple[Tensor, Tensor]], steps: int, host: Host) -> Tensor:
+    host.progress(0, steps)
+    for done in range(1, steps + 1):
+        x, clean = next(walk)
+        host.preview(clean[0].nan_to_num() / 2 + 0.5)
+        host.progress(done, steps)
+    return x

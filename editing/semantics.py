@@ -77,12 +77,11 @@ def encode(network: DiffAE, pictures: Tensor) -> Tensor:
     return torch.cat([network.encoder(some.to(like)) for some in pictures.split(together)])
 
 
-def masked_codes(
-    network: DiffAE, semantics: Semantics, ratios: Sequence[float], face_only: bool, generator: Generator
+def masked_copies(
+    semantics: Semantics, ratios: Sequence[float], face_only: bool, generator: Generator
 ) -> Tensor:
-    """`[steps, code]`, without the shift."""
+    """`[steps, 3, S, S]`."""
     among = semantics.head if face_only else None
-    return encode(
-        network,
-        torch.stack([hidden(semantics.picture, random_patches(ratio, generator, among)) for ratio in ratios]),
+    return torch.stack(
+        [hidden(semantics.picture, random_patches(ratio, generator, among)) for ratio in ratios]
     )

@@ -1,10 +1,12 @@
 """Weights by the names that users give them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+import torch
 
 from ..core.controls import Controls, choice, count, text
 from ..core.errors import FacewrightError
@@ -55,6 +57,14 @@ class Choosing(Controls):
     directions: str = text(
         AUTO,
         f"Attribute directions, named likewise. {AUTO} is the starter's, for it and what was tuned from it.",
+    )
+
+
+@dataclass(frozen=True)
+class Computing(Controls):
+    precision: str = choice(
+        ("float32", "bfloat16", "float16"),
+        "Of Diff-AE and e4e. The others save memory, and time on a GPU; most CPUs are far slower in them.",
     )
 
 
@@ -113,12 +123,13 @@ class Library:
     folders: tuple[Path, ...]
     host: Host
     confined: bool = False  # for nodes: no name may leave the folders, and ComfyUI does the caching
+    computing: Computing = field(default_factory=Computing)
 
     def backbone(self, name: str) -> Backbone:
-        return self._load(load_backbone, self._path(name, "backbone"))
+        return self._load(load_backbone, self._path(name, "backbone"), self.computing.precision)
 
     def control(self, name: str) -> ControlNet:
-        return self._load(load_control, self._path(name, "control"))
+        return self._load(load_control, self._path(name, "control"), self.computing.precision)
 
     def attributes(self, name: str) -> Attributes:
         return self._load(load_attributes, self._path(name, "attributes"))
@@ -134,7 +145,7 @@ class Library:
         return self._load(load_recogniser, self._path(name, "recogniser"))
 
     def e4e(self, name: str) -> Model[E4E]:
-        return self._load(load_e4e, self._path(name, "e4e"))
+        return self._load(load_e4e, self._path(name, "e4e"), self.computing.precision)
 
     def unsup3d(self, name: str) -> Model[Unsup3D] | None:
         return self._optional(load_unsup3d, name, "unsup3d")
@@ -209,10 +220,19 @@ class Library:
     def _optional(self, loader: Callable[[Path], Loaded], name: str, kind: str = "") -> Loaded | None:
         return None if name == NONE else self._load(loader, self._path(name, kind))
 
-    def _load(self, loader: Callable[[Path], Loaded], path: Path) -> Loaded:
-        return loader(path) if self.confined else _kept(loader, path.resolve(), path.stat().st_mtime_ns)
+    def _load(self, loader: Callable[[Path], Loaded], path: Path, precision: str = "float32") -> Loaded:
+        return (
+            loader(path)
+            if self.confined
+            else _kept(loader, path.resolve(), path.stat().st_mtime_ns, precision)
+        )
 
 
 @lru_cache(maxsize=8)  # all that one call can need
-def _kept(loader: Callable[[Path], Any], path: Path, modified: int) -> Any:
-    return loader(path)
+def _kept(loader: Callable[[Path], Any], path: Path, modified: int, precision: str) -> Any:
+    loaded, dtype = loader(path), getattr(torch, precision)
+    if dtype != torch.float32:
+        if dtype not in getattr(loaded.network, "precisions", (dtype,)):
+            raise FacewrightError(f"'{path.name}' can overflow in {precision}. Set `precision` to bfloat16.")
+        loaded.network.to(dtype)
+    return loaded

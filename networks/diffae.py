@@ -150,6 +150,11 @@ class DiffAE(UNet):
         self.out = nn.Sequential(nn.GroupNorm(config.groups, width), nn.SiLU(), last)
         self.encoder = Encoder(config)
 
+    @property
+    def item_memory(self) -> int:
+        """Bytes, with a Face-ControlNet: forty of its largest maps."""
+        return 160 * self.config.widths[0] * self.config.side(0) ** 2
+
     def forward(self, x: Tensor, t: Tensor, z: Tensor, control: Control | None = None) -> Tensor:
         """What the config `predicts`, for `x` at timesteps `t` of 0..999."""
         first = self.input_blocks[0](x)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .bounds import check_config
-from .equalised import Linear
+from .equalised import SMALLEST, Linear
 from .generator import CANVAS, Generator, GeneratorConfig
 from .irse import STRIDE, Trunk, TrunkConfig
 from .windows import WHOLE, resized, window_checks
@@ -97,6 +97,12 @@ class E4E(nn.Module):
         self.register_buffer("latent_avg", torch.zeros(config.generator.rows, config.generator.latent))
         ways = torch.zeros(2, WAYS, *self.latent_avg.shape) if config.generator.painted else None
         self.register_buffer("ways", ways)
+
+    @property
+    def item_memory(self) -> int:
+        """Bytes: a dozen of the generator's largest maps."""
+        widths = self.config.generator.widths
+        return 48 * max(width * (SMALLEST << level) ** 2 for level, width in enumerate(widths))
 
     def invert(self, faces: Tensor) -> Tensor:
         """Faces in its framing, of any size and in -1..1, to `[B, rows, latent]`."""

@@ -103,7 +103,7 @@ class PixelNorm(nn.Module):
 class Generator(nn.Module):
     """`style` maps `[B, latent]` noise to a row of W+."""
 
-    precisions = (torch.float32,)  # its activations are not normalised, and float16 may not hold them
+    precisions = (torch.float32, torch.bfloat16)  # float16 may not hold its unnormalised activations
 
     def __init__(self, config: GeneratorConfig) -> None:
         super().__init__()

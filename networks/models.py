@@ -32,14 +32,19 @@ class Model(Generic[Network]):
     network: Network
     fingerprint: str = ""  # taken as it was loaded, before any host rounded it
 
-    @torch.no_grad()
     def answer(self, method: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
         """What one of the network's methods gives for a single item, as CPU float32."""
+        return self.answers(method, *(each[None] for each in inputs), at_once=1)[0]
+
+    @torch.no_grad()
+    def answers(self, method: Callable[..., Tensor], *inputs: Tensor, at_once: int) -> Tensor:
+        """The same for a batch, which goes to the device once and comes back once."""
         like = next(self.network.parameters())
-        result = method(*(each[None].to(like) for each in inputs))[0].to("cpu", torch.float32)
+        chunks = zip(*(each.to(like).split(at_once) for each in inputs), strict=True)
+        result = torch.cat([method(*chunk) for chunk in chunks]).to("cpu", torch.float32)
         if not result.isfinite().all():
             raise FacewrightError(
-                f"'{self.name}' gave values that are not finite. Run it in float32 (start ComfyUI with "
+                f"'{self.name}' gave values that are not finite. Run it in float32 (in ComfyUI, start with "
                 "--fp32-unet); if it already is, the file is damaged."
             )
         return result

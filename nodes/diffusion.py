@@ -6,8 +6,9 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..core.timeline import Timeline, Values
-from ..editing.diffusion import Engine, Inversion, diffuse, invert
+from ..editing.diffusion import Engine, Inversion, diffusing, inverting
 from ..editing.photo import Warped
+from ..editing.pooling import Job
 from ..editing.sampler import Inverting, Sampling
 from ..editing.schedules import Schedule
 from ..editing.semantics import Restyling, Semantics, restyled, semantics_of
@@ -139,7 +140,8 @@ class DDIMInvert(io.ComfyNode):
         **values: Any,
     ) -> io.NodeOutput:
         engine, asked = Engine(Weights(backbone, controlnet), ComfyHost(), estimator), Inverting.pick(values)
-        return io.NodeOutput(tuple(invert(portrait, engine, asked) for portrait in heads))
+        found = engine.each(lambda portrait: inverting(portrait, engine, asked), heads)
+        return io.NodeOutput(tuple(inversions for _, inversions in found))
 
 
 class MaskedDDIMSampler(io.ComfyNode):
@@ -184,8 +186,12 @@ class MaskedDDIMSampler(io.ComfyNode):
             {"heads": heads, "semantics": semantics, "inversion": inversion, "inpaint mask": masks}, host
         )
 
-        def draw(row: tuple[Any, Values]) -> tuple[Portrait, Warped]:
+        def plan(row: tuple[Any, Values]) -> Job[Warped]:
             (portrait, *others), now = row
-            return portrait, diffuse(portrait, engine, Sampling.pick(now), schedule or Schedule(), *others)
+            return diffusing(portrait, engine, Sampling.pick(now), schedule or Schedule(), *others)
 
-        return drawn(Timeline(values, Sampling).along(rows), draw, host)
+        def outcome(made: tuple[Any, Warped]) -> tuple[Portrait, Warped]:
+            ((portrait, *_), _), warped = made
+            return portrait, warped
+
+        return drawn(engine.each(plan, Timeline(values, Sampling).along(rows)), outcome, host)

@@ -64,12 +64,16 @@ class ComfyHost(Host):
         needed = max(getattr(network, "working_memory", WORKING_MEMORY) for network in networks)
         memory.load_models_gpu(patchers, memory_required=needed, force_full_load=True)
 
+    def free_memory(self, gpu: torch.device) -> int:
+        return int(memory.get_free_memory(gpu))
+
 
 def _patcher(network: nn.Module) -> ModelPatcher:
     """The network keeps it, so both go when ComfyUI drops the loader's output."""
     if "patcher" not in vars(network):
         device, usable = memory.get_torch_device(), getattr(network, "precisions", PRECISIONS)
-        stored = memory.unet_dtype(device, supported_dtypes=usable)
+        unasked = usable[:1] if usable[0] == torch.float32 else usable  # others then need ComfyUI's flag
+        stored = memory.unet_dtype(device, supported_dtypes=unasked)
         dtype = memory.unet_manual_cast(stored, device, usable) or stored
         network.to(dtype if dtype in usable else torch.float32)
         network.patcher = ModelPatcher(

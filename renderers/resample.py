@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 KEYS = -0.75  # the cubic kernel's parameter, as in torch's own
+STRIP = 2**15  # pixels that each thread reads at once, so that they stay in its cache
 
 
 def sample(picture: Tensor, points: Tensor, mode: str = "bilinear", padding: str = "border") -> Tensor:
@@ -22,6 +23,17 @@ def read(picture: Tensor, x: Tensor, y: Tensor, mode: str = "bilinear", padding:
     if x.ndim == 1 and y.shape[1:] == (1,) and padding != "reflection" and mode != "nearest":
         return _rows(_rows(picture.mT, x, mode, padding).mT, y[:, 0], mode, padding)
     x, y = torch.broadcast_tensors(x, y)
+    rows = max(STRIP * torch.get_num_threads() // max(x.shape[1], 1), 1) if x.is_cpu else len(x)
+    if len(x) <= rows:
+        return _scattered(picture, x, y, mode, padding)
+    values = picture.new_empty(len(picture), *x.shape)
+    for top in range(0, len(x), rows):
+        strip = slice(top, top + rows)
+        values[:, strip] = _scattered(picture, x[strip], y[strip], mode, padding)
+    return values
+
+
+def _scattered(picture: Tensor, x: Tensor, y: Tensor, mode: str, padding: str) -> Tensor:
     (height, width), (rows, columns) = picture.shape[-2:], x.shape
     # The CPU kernel gives each batch item one thread, so the rows are dealt out as a batch.
     bands = min(torch.get_num_threads(), 1 + rows * columns // 16384, rows)

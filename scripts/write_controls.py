@@ -18,7 +18,7 @@ from facewright.engines import Starting
 from facewright.faces.choosing import Selection
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Shape, Transfer
 from facewright.faces.head import UNITS
-from facewright.model_loaders.library import Choosing, Detecting, Estimating, Naming
+from facewright.model_loaders.library import Choosing, Computing, Detecting, Estimating, Naming
 from facewright.swapping.decoding import Decoding
 from facewright.swapping.fitting import Fitting
 from facewright.swapping.identity import Identity
@@ -60,6 +60,7 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Fitting": (Fitting, f"On Fit Fusion, {LATENT}."),
     "Decoding": (Decoding, f"On Decode, {LATENT}."),
     "Latent weights": (Naming, f"On {LATENT}, and `facewright train mappers`. In a graph, use the loaders."),
+    "Precision": (Computing, f"On {DIFFUSION}, and {LATENT}. Nodes follow ComfyUI's own flags."),
     "Estimator": (Estimating, "On `facewright.edit` and the `edit`, `train` and `evaluate` commands."),
     "Preparing": (Preparing, "On Prepare Photos and `facewright train`; Personalise has the first two."),
     "Training": (Training, "On the training nodes and `facewright train`. The latent engine has no masking."),

@@ -19,7 +19,6 @@ from ..faces.head import rotation
 from ..faces.landmarks import MESH_POINTS, ffhq_frame
 from ..faces.lips import lip_gap, sealed
 from ..faces.portrait import Portrait, Subject
-from ..faces.recognition import face_for
 from ..faces.regions import region, whole_face
 from ..faces.tracker import Tracker, follow, framing
 from ..faces.transfer import reopening, stray_smile, symmetric
@@ -31,7 +30,7 @@ from ..renderers.detail import carry_, in_tone
 from ..renderers.filters import blur, grow, inside, mean_within, resize, smoothstep
 from ..renderers.frames import Frame, uncrop
 from ..renderers.outlines import polygon
-from .fusion import Latent, Wish
+from .fusion import Latent, Wish, inverted
 from .identity import Identity, transfer_identity
 
 COARSE, SHARE = 128, 0.25  # a smaller generator knows less than the photos, and has only this much say
@@ -51,9 +50,10 @@ class Decoding(Controls):
     )
 
 
-def drawn(e4e: Model[E4E], w: Tensor) -> Tensor:
-    """`[3, S, S]` in 0..1, at the generator's size."""
-    return (e4e.answer(e4e.network.decoder, w) / 2 + 0.5).clamp(0, 1)
+def drawn(e4e: Model[E4E], w: Tensor, host: Host) -> Tensor:
+    """`[faces, 3, S, S]` in 0..1, at the generator's size."""
+    host.place(e4e.network)
+    return (e4e.answers(e4e.network.decoder, w, at_once=host.at_once(e4e.network)) / 2 + 0.5).clamp(0, 1)
 
 
 def decode(
@@ -66,14 +66,17 @@ def decode(
     e4e, portrait = latent.e4e, latent.portrait
     if not portrait.subjects:
         return warp_photo(portrait), []
-    host.place(e4e.network)
-    outputs = [drawn(e4e, w) for w in latent.fused]
+    outputs = list(drawn(e4e, latent.fused, host))
     if latent.wish:
-        portrait = _following(latent, outputs, latent.wish, asked, tracker, {} if builds is None else builds)
+        builds = {} if builds is None else builds
+        portrait = _following(latent, outputs, latent.wish, asked, tracker, builds, host)
     base = warp_photo(portrait)
     canvas = Canvas(base.picture)
-    for subject, output in zip(portrait.subjects, outputs, strict=True):
-        _carry(canvas, subject, output, base.picture, latent, asked.detail)
+    plain = (
+        drawn(e4e, inverted(base.picture, portrait.subjects, e4e, host), host) if asked.detail else outputs
+    )
+    for subject, output, again in zip(portrait.subjects, outputs, plain, strict=True):
+        _carry(canvas, subject, output, again, base.picture, latent, asked.detail)
     mask = face_mask(portrait, Masking("face", asked.erode, asked.feather))
     unseen = torch.maximum(base.unseen, mask * canvas.unseen.clamp_(0, 1))
     return protected(_blended(canvas.picture, base.picture, mask), unseen, portrait), outputs
@@ -90,13 +93,19 @@ def _frame(subject: Subject, e4e: Model[E4E], size: int) -> Frame:
 
 
 def _carry(
-    canvas: Canvas, subject: Subject, output: Tensor, base: Tensor, latent: Latent, detail: float
+    canvas: Canvas,
+    subject: Subject,
+    output: Tensor,
+    again: Tensor,
+    base: Tensor,
+    latent: Latent,
+    detail: float,
 ) -> None:
-    """With detail, the two are compared at the encoder's size: finer than that, W+ only guesses."""
+    """`again` is the base, inverted and drawn. With detail, the two are compared at the encoder's size:
+    finer than that, W+ only guesses."""
     e4e, in_colour = latent.e4e, colourful(skin_colour(base[:3], subject))  # a grey photo stays grey
     small = reference = output = luminance(output).lerp(output, in_colour)
     if detail:
-        again = drawn(e4e, e4e.answer(e4e.network.invert, face_for(e4e, base, subject.face.landmarks)))
         again = luminance(again).lerp(again, in_colour)
         small, reference = resized(
             torch.stack([output, again]), min(e4e.network.config.size, output.shape[-1])
@@ -125,14 +134,20 @@ def _modest(output: Tensor, reference: Tensor, face: Tensor, openings: Tensor, w
 
 
 def _following(
-    latent: Latent, outputs: list[Tensor], wish: Wish, asked: Decoding, tracker: Tracker, builds: Builds
+    latent: Latent,
+    outputs: list[Tensor],
+    wish: Wish,
+    asked: Decoding,
+    tracker: Tracker,
+    builds: Builds,
+    host: Host,
 ) -> Portrait:
     """The target with the fused faces' skin and outlines."""
     portrait, structure, texture = latent.portrait, wish.asked.of_structure, wish.asked.of_texture
     lender = wish.texture.photo if texture and asked.detail else None
     pairs = []  # each face as inverted and as fused, which costs a second drawing
     if structure or (texture and not lender):
-        pairs = [(drawn(latent.e4e, w), output) for w, output in zip(latent.own, outputs, strict=True)]
+        pairs = list(zip(drawn(latent.e4e, latent.own, host), outputs, strict=True))
     if lender:
         portrait = transfer_identity(lender, portrait, Identity("texture", texture=texture))
     elif texture:  # neck and ears follow, or the blend would pull the old colour back

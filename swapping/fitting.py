@@ -65,9 +65,9 @@ class Fit(nn.Module):
             optimiser.zero_grad()
             (total(self.judges.terms(shifted, goals)) + asked.hold * drift).backward()
             optimiser.step()
-            if not steps.isfinite().all():
-                raise FacewrightError("The fit gave values that are not finite. Check the networks' files.")
-            host.preview(face.detach()[0] / 2 + 0.5)
+            host.preview(face.detach()[0].nan_to_num() / 2 + 0.5)
+        if not steps.isfinite().all():
+            raise FacewrightError("The fit gave values that are not finite. Check the networks' files.")
         host.progress(asked.fit_steps, asked.fit_steps)
         return torch.tensordot(steps, space, 1).detach().cpu()
 
@@ -88,7 +88,7 @@ def _space(e4e: E4E, wish: Wish) -> Tensor:
         e4e.latent_avg.shape,
     )
     if e4e.ways is not None:
-        return STRIDE * e4e.ways.cpu()[asked].flatten(0, 1)
+        return STRIDE * e4e.ways.cpu().float()[asked].flatten(0, 1)
     level = torch.bucketize(torch.arange(rows), torch.tensor(splits_of(rows)), right=True)
     levels = F.one_hot(level, 3).T[asked[[0, 0, 1]]].float()
     return (levels[:, None, :, None] * torch.eye(latent)[:, None]).flatten(0, 1)
@@ -104,12 +104,18 @@ class Fitter:
     def __call__(self, latent: Latent, wish: Wish) -> Latent:
         space = _space(latent.e4e.network, wish)
 
-        def change(w: Tensor, wanted: Mapping[str, Tensor], _: object) -> Tensor:
-            if not len(space):
-                return torch.zeros_like(w)
+        def fitted(w: Tensor, wanted: Mapping[str, Tensor]) -> Tensor:
             with learning(0):
                 fit = self._fit(latent.e4e.network)
             with learning(0):  # anew, as only the first face's copying draws numbers
                 return fit.change(w, wanted, space, self.asked, self.host)
+
+        def change(faces: Tensor, wanted: Mapping[str, Tensor], _: object) -> Tensor:
+            """One at a time, as a backward pass at 1024 px fills most GPUs."""
+            if not len(space):
+                return torch.zeros_like(faces)
+            return torch.stack(
+                [fitted(w, {kind: wanted[kind][n] for kind in wanted}) for n, w in enumerate(faces)]
+            )
 
         return changed(latent, wish, self.networks, change, self.host)

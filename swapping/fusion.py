@@ -1,7 +1,8 @@
 """Invert to W+, and W+ Fusion (ControlFace, section 3.2)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ from .likeness import Embedders, Likeness, embedded, settled
 
 Embeddings = Mapping[str, Tensor]
 Change = Callable[[Tensor, Embeddings, Embeddings], Tensor]
-"""From one face's W+, the embeddings that it should have and those that it has, to the change of W+."""
+"""From faces' W+, the embeddings that they should have and those that they have, to the changes of W+."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +57,16 @@ def invert_faces(portrait: Portrait, e4e: Model[E4E], host: Host) -> Latent:
             "These heads have edits, which W+ would lose. Swap first and edit the result, or draw the edits "
             "with Warp Photo and estimate that."
         )
-    host.place(e4e.network)
-    faces = (face_for(e4e, portrait.picture, subject.face.landmarks) for subject in portrait.subjects)
-    own = _stacked([e4e.answer(e4e.network.invert, face) for face in faces])
+    if not portrait.subjects:
+        return Latent(portrait, e4e, torch.empty(0), torch.empty(0))
+    own = inverted(portrait.picture, portrait.subjects, e4e, host)
     return Latent(portrait, e4e, own, own)
 
 
-def _stacked(faces: list[Tensor]) -> Tensor:
-    return torch.stack(faces) if faces else torch.empty(0)
+def inverted(picture: Tensor, subjects: Sequence[Subject], e4e: Model[E4E], host: Host) -> Tensor:
+    host.place(e4e.network)
+    faces = torch.stack([face_for(e4e, picture, subject.face.landmarks) for subject in subjects])
+    return e4e.answers(e4e.network.invert, faces, at_once=host.at_once(e4e.network))
 
 
 def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, host: Host) -> Latent:
@@ -74,18 +77,12 @@ def changed(latent: Latent, wish: Wish, networks: Embedders, change: Change, hos
         )
     wish = _possible(wish, "albedo" in networks)
     portrait = latent.portrait.keeping(lambda subject: _problem(wish, subject))
-    starts = [
-        w
-        for w, subject in zip(latent.own, latent.portrait.subjects, strict=True)
-        if subject in portrait.subjects
-    ]
-
-    def step(w: Tensor, subject: Subject) -> Tensor:
-        own = embedded(latent.portrait.picture, subject, networks, host)
-        return change(w, {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}, own)
-
-    fused = [w + step(w, subject) for w, subject in zip(starts, portrait.subjects, strict=True)]
-    return Latent(portrait, latent.e4e, _stacked(starts), _stacked(fused), wish)
+    starts = latent.own[[n for n, each in enumerate(latent.portrait.subjects) if each in portrait.subjects]]
+    if not portrait.subjects:
+        return Latent(portrait, latent.e4e, starts, starts, wish)
+    own = embedded([(portrait.picture, subject) for subject in portrait.subjects], networks, host)
+    wanted = {kind: wish.vector(kind, own[kind], model) for kind, model in networks.items()}
+    return Latent(portrait, latent.e4e, starts, starts + change(starts, wanted, own), wish)
 
 
 def _problem(wish: Wish, subject: Subject) -> NoFaceError | None:
@@ -111,9 +108,10 @@ def fuse(latent: Latent, wish: Wish, fuser: Fuser, networks: Embedders, host: Ho
     def change(w: Tensor, wanted: Embeddings, own: Embeddings) -> Tensor:
         """Mappers move a face even for its own embeddings. The less is asked, the less of that stays."""
         host.place(mappers.network)
-        asked = mappers.answer(mappers.network, w, *wanted.values())
+        mapped = partial(mappers.answers, mappers.network, w, at_once=host.at_once(mappers.network))
+        asked = mapped(*wanted.values())
         if unasked := 1 - min(wish.asked.of_structure + wish.asked.of_texture, 2) / 2:
-            return asked - unasked * mappers.answer(mappers.network, w, *(own[kind] for kind in wanted))
+            return asked - unasked * mapped(*(own[kind] for kind in wanted))
         return asked
 
     return changed(latent, wish, {kind: networks[kind] for kind in mappers.network.kinds}, change, host)

@@ -71,14 +71,21 @@ def settled(kind: str, vector: Tensor) -> Tensor:
     return F.normalize(vector, dim=-1) if kind == "arcface" else vector
 
 
-def embedded(picture: Tensor, subject: Subject, networks: Embedders, host: Host) -> dict[str, Tensor]:
-    """One face's embedding of each kind."""
+def embedded(faces: Sequence[tuple[Tensor, Subject]], networks: Embedders, host: Host) -> dict[str, Tensor]:
+    """`[faces, length]` of each kind, for subjects with their pictures."""
+
+    @cache
+    def framed(framing: float) -> Tensor:
+        return torch.stack(
+            [ffhq_face(picture, one.face.landmarks, ALIGNED, framing) for picture, one in faces]
+        )
+
+    def of(kind: str, model: Model[Any]) -> Tensor:
+        method, seen = partial(embeddings, model.network, kind), framed(model.network.config.framing)
+        return model.answers(method, seen, at_once=host.at_once(model.network))
+
     host.place(*{model.network for model in networks.values()})
-    face = cache(partial(ffhq_face, picture, subject.face.landmarks, ALIGNED))
-    return {
-        kind: model.answer(partial(embeddings, model.network, kind), face(model.network.config.framing))
-        for kind, model in networks.items()
-    }
+    return {kind: of(kind, model) for kind, model in networks.items()}
 
 
 def likeness_of(photos: Sequence[Portrait], networks: Embedders, host: Host) -> Likeness:
@@ -86,8 +93,8 @@ def likeness_of(photos: Sequence[Portrait], networks: Embedders, host: Host) -> 
     if not any(photo.subjects for photo in photos):
         return Likeness(photo=photos[0])
     photos = [photo for photo in photos if photo.subjects]
-    rows = [embedded(photo.picture, photo.main, networks, host) for photo in photos]
-    vectors = {kind: settled(kind, torch.stack([row[kind] for row in rows]).mean(0)) for kind in networks}
+    rows = embedded([(photo.picture, photo.main) for photo in photos], networks, host)
+    vectors = {kind: settled(kind, rows[kind].mean(0)) for kind in networks}
     frontal = min(photos, key=lambda photo: float(photo.main.fitted.angles[:2].norm()))
     return Likeness(vectors, {kind: model.fingerprint for kind, model in networks.items()}, frontal)
 

@@ -12,7 +12,7 @@ import facewright
 from facewright import FacewrightError
 from facewright.cli import main
 from facewright.core.host import Host
-from facewright.editing.diffusion import Engine, diffuse, invert
+from facewright.editing.diffusion import Engine, diffusing, inverting
 from facewright.editing.sampler import Inverting, Sampling
 from facewright.editing.schedules import Schedule
 from facewright.editing.semantics import semantics_of
@@ -156,9 +156,8 @@ def test_errors_name_the_cause(controls, words):
 
 
 def sampled(portrait, weights, host=None, **given):
-    return diffuse(
-        portrait, Engine(weights, host or Host()), Sampling(steps=4, guide=False), Schedule(), **given
-    )
+    engine = Engine(weights, host or Host())
+    return engine.done(diffusing(portrait, engine, Sampling(steps=4, guide=False), Schedule(), **given))
 
 
 @pytest.mark.parametrize("fault", [torch.nan, torch.inf])
@@ -189,9 +188,10 @@ def test_the_host_chooses_the_precision_and_sees_every_step(woman, dtype):
 
 def test_what_another_backbone_made_is_refused(woman):
     other = toy.weights(seed=1)
+    engine = Engine(other, Host())
     made = {
         "semantics": [semantics_of(woman.picture, woman.main, other.backbone)],
-        "inversions": invert(woman, Engine(other, Host()), Inverting(2)),
+        "inversions": engine.done(inverting(woman, engine, Inverting(2))),
     }
     for name, value in made.items():
         with pytest.raises(FacewrightError, match="from another backbone"):
