@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .core.errors import FacewrightError, FacewrightWarning, NoFaceError
 
 __all__ = ["FacewrightError", "FacewrightWarning", "NoFaceError", "edit", "save_face", "save_preset", "swap"]
+WEB_DIRECTORY = "./web"
 
 
 def __getattr__(name: str) -> Any:

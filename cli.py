@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import terminal
+from . import cli_models, terminal
 from .core.controls import Controls
 from .core.errors import FacewrightError
-from .model_loaders.catalogue import catalogue_lines
-from .model_loaders.tracker import find_tracker, tracker_folders
 
 Values = dict[str, Any]
 
@@ -109,11 +107,11 @@ def _add_shared(parser: Parser, engines: Sequence[str]) -> None:
 
 
 def _edit_flags(parser: Parser) -> None:
-    from .cli_output import Filming
     from .editing.chain import GROUPS
     from .editing.presets import Presetting
     from .engines import DIFFUSION, EDITING
     from .finder import FINDING
+    from .media.video import Filming
     from .model_loaders.library import Estimating
 
     parser.usage = "%(prog)s IN -o OUT [--yaw 15] [--smile 0.6] [--like REF --take expression,light] [...]"
@@ -146,8 +144,8 @@ def _equipment(models: Path | None) -> tuple[Any, Any]:
 
 
 def _swap_flags(parser: Parser) -> None:
-    from .cli_output import Filming
     from .finder import FINDING
+    from .media.video import Filming
     from .swap_engines import LATENT, SWAPPING
     from .swapping.identity import Identity
     from .swapping.merging import Sourcing
@@ -226,24 +224,8 @@ def _demo(values: Values) -> None:
 
 
 def _models_flags(parser: Parser) -> None:
-    parser.add_argument("--fetch", action="store_true", help="download what is missing or damaged")
+    cli_models.add_listing_flags(parser)
     _add_models(parser)
-
-
-def _models(values: Values) -> None:
-    if values["fetch"]:
-        terminal.fetch(values["models"])
-    folders = tracker_folders(values["models"])
-    found = find_tracker(folders)
-    lines = [f"The face tracker's folder is {folders[0]}"]
-    for name, path in found.items():
-        state = "ready" if path else "damaged" if (folders[0] / name).exists() else "missing"
-        lines.append(f"  {state:8} {name}")
-    if not all(found.values()):
-        lines.append("It is fetched on first use, or now if you add --fetch.")
-    terminal.show(
-        [*lines, "Official models, which nothing needs unless you choose them:", *catalogue_lines(folders)]
-    )
 
 
 def _train_flags(parser: Parser) -> None:
@@ -280,7 +262,16 @@ COMMANDS: dict[str, tuple[str, Callable[[Parser], None], Callable[[Values], None
     "face": ("Merge photos of a person into a source for `swap`.", _face_flags, _face),
     "preset": ("Save controls as a preset, for `edit --preset`.", _preset_flags, _preset),
     "demo": ("Edit and swap the sample portraits.", _demo_flags, _demo),
-    "models": ("Show which models are present, or fetch the face tracker.", _models_flags, _models),
+    "models": (
+        "List the models with their sizes and licences, or fetch some.",
+        _models_flags,
+        cli_models.list_models,
+    ),
+    "publish": (
+        "Upload trained weights to the Hugging Face Hub.",
+        cli_models.add_publishing_flags,
+        cli_models.publish,
+    ),
     "train": ("Train weights for the diffusion and latent engines.", _train_flags, _train),
     "evaluate": ("Measure an engine, or draw contact sheets.", _evaluate_flags, _evaluate),
 }

@@ -1,24 +1,16 @@
 """Where `facewright edit` and `facewright swap` write: a picture, or a video."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from . import terminal
-from .core.controls import Controls, number
 from .core.errors import FacewrightError
 from .core.streams import Stream
 from .media.footage import RATE, Footage, is_video
 from .media.pictures import check_output, write_picture
-from .media.video import check_video_output, write_video
+from .media.video import Filming, check_video_output, write_video
 from .pipeline import Result, returned
-
-
-@dataclass(frozen=True)
-class Filming(Controls):
-    fps: float = number(RATE, 1, 240, "Frames a second, for a video that keyframes make of a picture.")
 
 
 def write(
@@ -31,7 +23,7 @@ def write(
         raise FacewrightError(
             "--fps does nothing here, as it is for a video made of a picture. Leave it out."
         )
-    rate = Fraction(Filming(RATE if fps is None else fps).fps).limit_denominator(1001)
+    rate = Filming(RATE if fps is None else fps).rate
     (check_video_output if filming else check_output)(output)
     paths = [each.path if isinstance(each, Footage) else each for each in inputs if each]
     if output.exists() and any(path.exists() and output.samefile(path) for path in paths):

@@ -11,6 +11,7 @@ class Sequencing(Controls):
         ("auto", "clip", "separate"),
         "Whether a batch is a clip, whose faces are followed and steadied, or unrelated pictures. "
         "auto links only frames that continue each other.",
+        advanced=True,
     )
     unusable: str = choice(
         ("skip", "stop"),

@@ -72,9 +72,9 @@ class Light(Controls):
         0.8, 0, 1, "How far the lamp replaces the photo's light, once it is moved."
     )
     light_softness: float = number(0.2, 0, 1, "0 is a bare lamp; 1 wraps round the face like a large window.")
-    light_front: float = number(0, 0, 1, "Light from the camera.")
+    light_front: float = number(0, 0, 1, "Light from the camera.", advanced=True)
     light_colour: str = text("#ffffff", 'The light\'s colour, such as "#ffd9b0" or "lightblue".')
-    flatten: float = number(0, 0, 1, "Even out the photo's own light.")
+    flatten: float = number(0, 0, 1, "Even out the photo's own light.", advanced=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

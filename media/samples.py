@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-SAMPLES = {
-    name: Path(__file__).parent.parent / "assets" / "samples" / f"{name}.jpg"
-    for name in ("woman", "man", "smile")
-}
+FOLDER = Path(__file__).parent.parent / "assets" / "samples"
+SAMPLES = {name: FOLDER / f"{name}.jpg" for name in ("woman", "man", "smile")}
+SCENES = {"group": FOLDER / "group.jpg", "clip": FOLDER / "clip.mp4"}  # made of those

@@ -1,8 +1,10 @@
 """Writing a video frame by frame, marked as altered, with the timing and sound of its footage."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, count
 from pathlib import Path
@@ -13,9 +15,11 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 from PIL import Image
+from torch import Tensor
 
+from ..core.controls import Controls, number
 from ..core.errors import FacewrightError
-from .footage import EXACT, Footage, exact
+from .footage import EXACT, RATE, Footage, exact
 from .labels import COMMENT
 from .pictures import to_pil, to_tensor, writing
 
@@ -32,19 +36,44 @@ TICK = Fraction(1, 90_000)
 BT709 = 1
 
 
+@dataclass(frozen=True)
+class Filming(Controls):
+    fps: float = number(RATE, 1, 240, "Frames a second.")
+
+    @property
+    def rate(self) -> Fraction:
+        return Fraction(self.fps).limit_denominator(1001)
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    waveform: Tensor  # [channels, samples]
+    rate: int
+
+    def lasting(self, seconds: Fraction) -> "Sound":
+        return Sound(self.waveform[:, : math.ceil(seconds * self.rate)], self.rate)
+
+
 def check_video_output(path: Path) -> None:
     if path.is_dir() or path.suffix.lower() not in FORMATS:
         raise FacewrightError(f"The output '{path}' must be a video file. End it in {', '.join(FORMATS)}.")
 
 
-def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | None, rate: Fraction) -> None:
-    """`rate` is that of the frames, where no footage gives their times."""
+def write_video(
+    pictures: Iterable[Image.Image],
+    path: Path,
+    like: Footage | None,
+    rate: Fraction,
+    sound: Sound | None = None,
+    text: Mapping[str, str] | None = None,
+) -> None:
+    """`rate` and `sound` are for frames that no footage gives theirs. `text` is stored as tags."""
     check_video_output(path)
     kind, (encoder, options), encoder_of_sound, copied = FORMATS[path.suffix.lower()]
     rate, rest = like.rate if like else rate, iter(pictures)
     first = next(rest)
-    with writing(path) as file, _container(file, kind) as container:
-        container.metadata["comment"] = COMMENT
+    with writing(path) as file, _container(file, kind, bool(text)) as container:
+        container.metadata.update({**(text or {}), "comment": COMMENT})
         video: Any = container.add_stream(encoder, rate, options, time_base=TICK)
         _describe(video, first, like)
         known = like.times if like else [Fraction(0)]
@@ -52,14 +81,16 @@ def write_video(pictures: Iterable[Image.Image], path: Path, like: Footage | Non
         packets = [_encoded(video, zip(chain([first], rest), times, strict=False), 1 / rate)]
         if like:
             packets.append(_sound(like, container, encoder_of_sound, copied))
+        elif sound and sound.waveform.numel():
+            packets.append(_recorded(sound, container, encoder_of_sound))
         for packet in heapq.merge(*packets, key=lambda packet: (packet.dts or 0) * exact(packet.time_base)):
             container.mux(packet)
 
 
 @contextmanager
-def _container(file: IO[bytes], kind: str) -> Iterator[OutputContainer]:
+def _container(file: IO[bytes], kind: str, tagged: bool) -> Iterator[OutputContainer]:
     """Closing after a failure fails too, which must not hide the cause."""
-    container = av.open(file, "w", kind)
+    container = av.open(file, "w", kind, {"movflags": "use_metadata_tags"} if tagged else {})
     try:
         yield container
         container.close()
@@ -122,9 +153,21 @@ def _sound(
                 streams[track.index] = container.add_stream_from_template(track)
                 copies.add(track.index)
             else:
-                layout, bits = ("mono", 96_000) if track.codec_context.channels == 1 else ("stereo", 192_000)
-                streams[track.index] = container.add_stream(encoder, 48_000, layout=layout, bit_rate=bits)
+                streams[track.index] = _track(container, encoder, track.codec_context.channels)
     return _carried(like, streams, copies) if streams else iter(())
+
+
+def _track(container: OutputContainer, encoder: str, channels: int) -> Any:
+    layout, bits = ("mono", 96_000) if channels == 1 else ("stereo", 192_000)
+    return container.add_stream(encoder, 48_000, layout=layout, bit_rate=bits)
+
+
+def _recorded(sound: Sound, container: OutputContainer, encoder: str) -> Iterator[av.Packet]:
+    samples, channels = sound.waveform.float().cpu().contiguous().numpy(), len(sound.waveform)
+    frame = av.AudioFrame.from_ndarray(samples, "fltp", f"{channels}c")
+    frame.sample_rate, frame.pts, frame.time_base = sound.rate, 0, Fraction(1, sound.rate)
+    track = _track(container, encoder, channels)
+    return (packet for each in (frame, None) for packet in track.encode(each))
 
 
 def _carried(like: Footage, streams: dict[int, Any], copies: set[int]) -> Iterator[av.Packet]:

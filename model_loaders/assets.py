@@ -12,10 +12,10 @@ from ..networks.finishers import Backdrop, Delighter
 from ..networks.models import Network
 from ..networks.parser import Parser, ParserConfig
 from .checkpoints import build, read_checkpoint
+from .folders import ASSETS
 from .formats import parsed_note
 from .tracker import load_tracker
 
-ASSETS = Path(__file__).parent.parent / "assets"
 HEAD_CREDIT = "From MakeHuman (MPFB2) and Mika Suominen's face units, both CC0, as packaged in NAVER's anny."
 
 

@@ -151,8 +151,9 @@ def catalogue_lines(folders: Sequence[Path]) -> list[str]:
     lines = []
     for name, entry in CATALOGUE.items():
         path = entry.find(folders)
-        size = f", {entry.size / 1e6:,.0f} MB" if entry.size else ""
-        remedy = "It is downloaded on first use." if entry.downloads else entry.instructions(folders[0])
+        size = f", {entry.size / 1e6:,.0f} MB" if entry.size else ", size not known"
+        fetching = f"It is downloaded on first use, or now with --fetch {name}."
+        remedy = fetching if entry.downloads else entry.instructions(folders[0])
         lines.append(f"  {'present' if path else 'missing':8} {name}: {entry.title}{size}")
         lines += [f"  {'':8} {detail}" for detail in (entry.licence, path or remedy)]
     return lines

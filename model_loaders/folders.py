@@ -5,6 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+ASSETS = Path(__file__).parent.parent / "assets"
+
 
 def default_folders() -> tuple[Path, ...]:
     """The folder named by FACEWRIGHT_MODELS, or else the user's cache."""

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,14 +22,15 @@ from ..core.host import Host
 SCHEME = "hf:"
 LARGEST = 2_000_000_000  # bytes; a backbone of the official size has 674 MB
 # No part starts with a dot or holds a separator of any system, so each is safe as a folder's name.
-_NAME, _PART = r"\w[\w.-]*", r"\w[\w .,=+()-]*"
-REFERENCE = re.compile(rf"{SCHEME}({_NAME}/{_NAME})/((?:{_PART}/)*{_PART})(?:@({_NAME}(?:/{_NAME})*))?")
+NAME, _PART = r"\w[\w.-]*", r"\w[\w .,=+()-]*"
+REFERENCE = re.compile(rf"{SCHEME}({NAME}/{NAME})/((?:{_PART}/)*{_PART})(?:@({NAME}(?:/{NAME})*))?")
 SIGN_IN = "sign in with `hf auth login` or HF_TOKEN"
 UNREACHED = "the Hub did not answer in full. Check the connection and try again"
 # The library's own words are never passed on, as they may hold an address with its password or signature.
 CAUSES: dict[type[Exception], str] = {  # subclasses first
     errors.GatedRepoError: f"its repository is gated. Accept the terms on its page, and {SIGN_IN}",
-    errors.RepositoryNotFoundError: f"its repository is missing or private. Check the name, or {SIGN_IN}",
+    errors.RepositoryNotFoundError: f"its repository is private or missing. Check the name; "
+    f"or ask its owner for access, and {SIGN_IN}",
     errors.RevisionNotFoundError: "its repository has no such revision. Check what follows the @",
     errors.EntryNotFoundError: "its repository has no such file. Check the path",
     errors.HFValidationError: "that is not a repository's name. Check it",
@@ -68,7 +69,7 @@ def download(
     source: HubFile, path: Path, host: Host, sha256: str | None = None, largest: int = LARGEST
 ) -> Path:
     """`path` appears only when the file is whole, and has that hash or else is safetensors."""
-    with _asking(source):
+    with asking(CAUSES, source.failure):
         url, headers = hf_hub_url(source.repo, source.file, revision=source.revision), build_hf_headers()
         size = get_hf_file_metadata(url).size
     if not size or size < 0:
@@ -78,7 +79,7 @@ def download(
     host.progress(0, size)
     try:
         with replacing(path) as partial:
-            with _Sink(partial, source, size, host) as sink, _asking(source):
+            with _Sink(partial, source, size, host) as sink, asking(CAUSES, source.failure):
                 http_get(url, cast(BinaryIO, sink), headers=headers, expected_size=size)
             _verify(partial, source, sha256)
     except OSError as error:
@@ -87,13 +88,15 @@ def download(
 
 
 @contextmanager
-def _asking(source: HubFile) -> Iterator[None]:
+def asking(
+    causes: Mapping[type[Exception], str], failure: Callable[[str], FacewrightError]
+) -> Iterator[None]:
     """Requests without telemetry, whose failures say what to do."""
     chosen, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         yield
-    except tuple(CAUSES) as error:
-        raise source.failure(next(text for kind, text in CAUSES.items() if isinstance(error, kind))) from None
+    except tuple(causes) as error:
+        raise failure(next(text for kind, text in causes.items() if isinstance(error, kind))) from None
     finally:
         constants.HF_HUB_DISABLE_TELEMETRY = chosen
 

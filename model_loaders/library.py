@@ -22,10 +22,10 @@ from ..networks.models import Model
 from ..networks.regressor import HeadRegressor
 from ..networks.unsup3d import Unsup3D
 from . import insight
-from .assets import ASSETS
 from .catalogue import CATALOGUE
 from .deca import load_estimator
 from .diffusion import Attributes, Backbone, ControlNet, Weights, load_attributes, load_backbone, load_control
+from .folders import ASSETS
 from .hub import SCHEME
 from .latent import (
     Fuser,

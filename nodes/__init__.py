@@ -5,7 +5,7 @@ from comfy_api.latest import ComfyExtension, io
 from .compositing import CropFace, FaceMask, PasteFace, PoissonBlend
 from .diffusion import DDIMInvert, EditAttributes, MaskedDDIMSampler, MaskSchedule, SemanticEncode
 from .editing import EditExpression, EditLight, EditPose, EditShape, TransferAspects, TransferIdentity
-from .files import Sample, Save
+from .files import Save, SaveVideo
 from .finding import Estimate, FacesFromLandmarks, FindFaces
 from .host import register_models_folder
 from .identities import AlbedoEmbed, ArcFaceEmbed, DepthEmbed, LoadIdentity, SaveIdentity
@@ -25,6 +25,7 @@ from .loading import LoadAttributes, LoadBackbone, LoadControlNet, LoadEstimator
 from .presets import ApplyPreset, SavePreset
 from .quick import EditFace, SwapFace
 from .rendering import HeadMesh, RenderSnapshots, WarpPhoto
+from .samples import Sample
 from .sources import LoadFace, SaveFace
 from .training import FitAttributes, Personalise, PreparePhotos, TrainBackbone, TrainControlNet
 
@@ -35,7 +36,7 @@ class Facewright(ComfyExtension):
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
-            *(EditFace, SwapFace, Sample, Save),
+            *(EditFace, SwapFace, Sample, Save, SaveVideo),
             *(FindFaces, FacesFromLandmarks, Estimate),
             *(EditPose, EditExpression, EditLight, EditShape, TransferAspects, TransferIdentity),
             *(ApplyPreset, SavePreset, KeyframeValues, SaveFace, LoadFace),

@@ -17,7 +17,7 @@ from ..media.masks import masks_of, painted
 from ..media.stills import Still, stills
 from ..networks.models import Model
 from .host import ComfyHost, each
-from .results import batches, stacked
+from .results import batches, pictured, stacked
 from .sockets import PLACEMENT, Heads, faces_input, heads_input, parser_input
 from .widgets import widgets
 
@@ -35,6 +35,7 @@ class FaceMask(io.ComfyNode):
             search_aliases=["hair mask", "skin mask", "face parsing"],
             inputs=[heads_input(), parser_input("It replaces the built-in one."), *widgets(Masking)],
             outputs=[io.Mask.Output("mask", tooltip="1 on the region, at the photo's size.")],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -42,7 +43,7 @@ class FaceMask(io.ComfyNode):
         def mask(row: tuple[Portrait, Values]) -> list[Tensor]:
             return [face_mask(parsed_by(row[0], parser, ComfyHost()), Masking.pick(row[1]))]
 
-        return io.NodeOutput(*batches(Timeline(values, Masking).along(heads), mask))
+        return pictured(ComfyHost(), *batches(Timeline(values, Masking).along(heads), mask))
 
 
 class PoissonBlend(io.ComfyNode):
@@ -60,6 +61,7 @@ class PoissonBlend(io.ComfyNode):
                 io.Mask.Input("mask", tooltip="Where to blend, such as a Face Mask."),
             ],
             outputs=[io.Image.Output("image", tooltip="The target, with the source blended in.")],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -72,7 +74,7 @@ class PoissonBlend(io.ComfyNode):
         rows = together(
             {"target": stills(target, "target"), "source": stills(source, "source"), "mask": masks}, host
         )
-        return host.output(*batches(rows, blended))
+        return pictured(host, *batches(rows, blended))
 
 
 class CropFace(io.ComfyNode):
@@ -89,6 +91,7 @@ class CropFace(io.ComfyNode):
                 io.Image.Output("crops", tooltip="A batch with one picture for each face."),
                 PLACEMENT.Output("placement", tooltip="Where they came from, for Paste Face."),
             ],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -102,7 +105,7 @@ class CropFace(io.ComfyNode):
                 yield from ([crop] for crop in crops)
 
         (batch,) = stacked(rows(), sum(len(detection.faces) for detection in faces))
-        return io.NodeOutput(batch, tuple(placements))
+        return pictured(ComfyHost(), batch, tuple(placements))
 
 
 class PasteFace(io.ComfyNode):
@@ -126,6 +129,7 @@ class PasteFace(io.ComfyNode):
                 *widgets(Pasting),
             ],
             outputs=[io.Image.Output("image", tooltip="The photo, with the crops in place.")],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -148,4 +152,4 @@ class PasteFace(io.ComfyNode):
                 )
             ]
 
-        return host.output(*batches(placement * (len(faces) // cropped), paste))
+        return pictured(host, *batches(placement * (len(faces) // cropped), paste))

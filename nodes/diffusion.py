@@ -1,8 +1,9 @@
 """The diffusion engine's stages (DisControlFace)."""
 
+from itertools import chain
 from typing import Any
 
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 from torch import Tensor
 
 from ..core.timeline import Timeline, Values
@@ -19,6 +20,7 @@ from ..media.masks import painted
 from ..media.pictures import to_tensor
 from ..model_loaders.diffusion import Attributes, Backbone, ControlNet, Weights
 from .host import ComfyHost, each
+from .previews import first_of, shown
 from .results import drawn, stacked, warped_outputs
 from .sockets import ATTRIBUTES, CONTROLNET, Heads, backbone_input, estimator_input, heads_input
 from .widgets import widgets
@@ -44,6 +46,11 @@ def _semantics_output() -> io.Output:
     return SEMANTICS.Output("semantics", tooltip="For Edit Attributes or Masked DDIM Sampler.")
 
 
+def _meant(meanings: Meanings) -> io.NodeOutput:
+    """It shows what the encoder sees."""
+    return io.NodeOutput(meanings, ui=shown(next(chain(*meanings)).picture / 2 + 0.5))
+
+
 class SemanticEncode(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -55,11 +62,12 @@ class SemanticEncode(io.ComfyNode):
             search_aliases=["conditions mixing", "diff-ae encode"],
             inputs=[heads_input(), backbone_input()],
             outputs=[_semantics_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, heads: Heads, backbone: Backbone) -> io.NodeOutput:
-        return io.NodeOutput(
+        return _meant(
             tuple(
                 tuple(semantics_of(p.picture, subject, backbone) for subject in p.subjects)
                 for p in each(heads)
@@ -82,12 +90,13 @@ class EditAttributes(io.ComfyNode):
                 *widgets(Restyling),
             ],
             outputs=[_semantics_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, semantics: Meanings, directions: Attributes, **values: Any) -> io.NodeOutput:
         rows = Timeline(values, Restyling).along(semantics)
-        return io.NodeOutput(
+        return _meant(
             tuple(
                 tuple(restyled(face, directions, Restyling.pick(now)) for face in faces)
                 for faces, now in rows
@@ -115,7 +124,7 @@ class MaskSchedule(io.ComfyNode):
     def execute(cls, **values: Any) -> io.NodeOutput:
         schedule = Schedule.pick(values)
         (plot,) = stacked([[to_tensor(schedule.plotted(Sampling.steps))]], 1)
-        return io.NodeOutput(schedule, plot, ui=ui.PreviewImage(plot, cls=cls))
+        return io.NodeOutput(schedule, plot, ui=first_of(plot))
 
 
 class DDIMInvert(io.ComfyNode):
@@ -128,6 +137,7 @@ class DDIMInvert(io.ComfyNode):
             description="Finds the noise that decodes to the unedited photo, for the sampler to start from.",
             inputs=[heads_input(), *_networks(), *widgets(Inverting)],
             outputs=[INVERSION.Output("inversion", tooltip="For Masked DDIM Sampler.")],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -141,7 +151,8 @@ class DDIMInvert(io.ComfyNode):
     ) -> io.NodeOutput:
         engine, asked = Engine(Weights(backbone, controlnet), ComfyHost(), estimator), Inverting.pick(values)
         found = engine.each(lambda portrait: inverting(portrait, engine, asked), heads)
-        return io.NodeOutput(tuple(inversions for _, inversions in found))
+        inversions = tuple(faces for _, faces in found)
+        return io.NodeOutput(inversions, ui=shown(next(chain(*inversions)).noise / 4 + 0.5))
 
 
 class MaskedDDIMSampler(io.ComfyNode):
@@ -165,6 +176,7 @@ class MaskedDDIMSampler(io.ComfyNode):
                 *widgets(Sampling),
             ],
             outputs=warped_outputs(),
+            has_intermediate_output=True,
         )
 
     @classmethod

@@ -8,6 +8,7 @@ from comfy_api.latest import io
 from ..core.controls import Controls, Group
 from ..core.timeline import Timeline, Values
 from ..editing.chain import take_from
+from ..editing.previews import close_up
 from ..faces.controls import Expression, Light, Pose, Shape, Transfer
 from ..faces.edits import edit_expression, edit_light, edit_pose, edit_shape
 from ..faces.head import HeadParams
@@ -16,7 +17,8 @@ from ..media.batches import together
 from ..swapping.identity import Identity, transfer_identities
 from ..swapping.merging import Sourcing, donors
 from .host import ComfyHost, each
-from .results import passed
+from .previews import shown
+from .results import heads_made, passed
 from .sockets import HEADS, Heads, heads_input, heads_output
 from .widgets import widgets, with_take
 
@@ -32,6 +34,7 @@ def _schema(group: type[Controls], description: str, *aliases: str) -> io.Schema
         search_aliases=list(aliases),
         inputs=[heads_input(), *widgets(group), *widgets(group, late=True)],
         outputs=[heads_output()],
+        has_intermediate_output=True,
     )
 
 
@@ -41,7 +44,7 @@ def _edited(
     def edit(portrait: Portrait, now: Values) -> Portrait:
         return portrait.edit(lambda subject: change(subject, group.pick(now)))
 
-    return io.NodeOutput(tuple(edit(*row) for row in each(Timeline(values, group).along(heads))))
+    return heads_made((edit(*row) for row in each(Timeline(values, group).along(heads))), ComfyHost())
 
 
 class EditPose(io.ComfyNode):
@@ -101,15 +104,15 @@ class TransferAspects(io.ComfyNode):
                 *widgets(Transfer),
             ],
             outputs=[heads_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, heads: Heads, like: Heads, **values: Any) -> io.NodeOutput:
         host, timeline = ComfyHost(), Timeline(with_take(values), Transfer)
         rows = timeline.along(together({"heads input": heads, "like input": like}, host))
-        return host.output(
-            passed((take_from(one, other, Transfer.pick(now)) for (one, other), now in each(rows)), host)
-        )
+        made = (take_from(one, other, Transfer.pick(now)) for (one, other), now in each(rows))
+        return heads_made(passed(made, host), host)
 
 
 class TransferIdentity(io.ComfyNode):
@@ -132,6 +135,7 @@ class TransferIdentity(io.ComfyNode):
                 *widgets(Sourcing, optional=True),
             ],
             outputs=[heads_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -142,4 +146,5 @@ class TransferIdentity(io.ComfyNode):
             transfer_identities(lenders, portrait, Identity.pick(now))
             for (portrait, lenders), now in each(rows)
         )
-        return host.output(passed(made, host))
+        heads = passed(made, host)
+        return host.output(heads, **shown(close_up(heads)))

@@ -1,4 +1,4 @@
-"""Pictures from the pack's samples, and into ComfyUI's output folder."""
+"""Saving pictures and clips in ComfyUI's output folder, marked as altered."""
 
 import json
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import Any
 import folder_paths
 import torch
 from comfy.cli_args import args
-from comfy_api.latest import io, ui
+from comfy_api.latest import Input, io, ui
 from torch import Tensor
 
 from ..core.errors import FacewrightError
@@ -19,38 +19,26 @@ from ..editing.masks import fitted_mask
 from ..media.batches import together
 from ..media.masks import masks_of
 from ..media.pictures import encoded, to_pil, writing
-from ..media.samples import SAMPLES
 from ..media.stills import stills
+from ..media.video import Filming, Sound, write_video
 from .host import ComfyHost, each
-from .results import batches
+from .widgets import widgets
 
 
-class Sample(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="FacewrightSample",
-            display_name="Sample Portrait",
-            category="Facewright",
-            description="A portrait of nobody to try things on, until you connect a photo of your own.",
-            inputs=[
-                io.Image.Input(
-                    "your_photo", optional=True, tooltip="From Load Image. It replaces the sample."
-                ),
-                io.Combo.Input(
-                    "sample", options=list(SAMPLES), tooltip="Two neutral faces and a broad smile."
-                ),
-            ],
-            outputs=[io.Image.Output("image", tooltip="Your photo if one is connected, or else the sample.")],
-            has_intermediate_output=True,
-        )
+def _prefix_input() -> io.Input:
+    about = (
+        "How names start, in ComfyUI's output folder. It may hold subfolders, "
+        "and %year%, %month%, %day%, %width%, %height% or %batch_num%."
+    )
+    return io.String.Input("filename_prefix", default="Facewright", tooltip=about)
 
-    @classmethod
-    def execute(cls, sample: str, your_photo: Tensor | None = None) -> io.NodeOutput:
-        image = your_photo
-        if image is None:
-            (image,) = batches(stills(SAMPLES[sample], "sample"), lambda still: [still.tensor()])
-        return io.NodeOutput(image, ui=ui.PreviewImage(image[:1], cls=cls))
+
+def _graph(node: type[io.ComfyNode]) -> dict[str, str]:
+    """What lets a saved file be dropped on ComfyUI to open its workflow."""
+    held = (
+        {} if args.disable_metadata else {"prompt": node.hidden.prompt, **(node.hidden.extra_pnginfo or {})}
+    )
+    return {key: json.dumps(value) for key, value in held.items()}
 
 
 class Save(io.ComfyNode):
@@ -64,12 +52,7 @@ class Save(io.ComfyNode):
             search_aliases=["save image"],
             inputs=[
                 io.Image.Input("images", tooltip="The picture or batch to save."),
-                io.String.Input(
-                    "filename_prefix",
-                    default="Facewright",
-                    tooltip="How names start, in ComfyUI's output folder. It may hold subfolders, "
-                    "and %year%, %month%, %day%, %width%, %height% or %batch_num%.",
-                ),
+                _prefix_input(),
                 io.Mask.Input("alpha", optional=True, tooltip="1 where the files are to be transparent."),
             ],
             hidden=[io.Hidden.prompt, io.Hidden.extra_pnginfo],
@@ -83,25 +66,55 @@ class Save(io.ComfyNode):
             "alpha": masks_of(alpha, "alpha"),
         }
         folder, stem, first, subfolder = _destination(filename_prefix, images)
-        metadata = (
-            {} if args.disable_metadata else {"prompt": cls.hidden.prompt, **(cls.hidden.extra_pnginfo or {})}
-        )
-        text = {key: json.dumps(value) for key, value in metadata.items()}
-        saved = []
+        text, saved = _graph(cls), []
         for index, (still, mask) in enumerate(each(together(rows, ComfyHost()))):
             picture = still.tensor()
             if mask is not None:
                 picture = torch.cat([picture[:3], 1 - fitted_mask(mask, picture, "image")])
-            content = encoded(
-                to_pil(picture), Path("picture.png"), text
-            )  # first, so a kill leaves no empty file
+            # Encoded first, so that a kill leaves no empty file.
+            content = encoded(to_pil(picture), Path("picture.png"), text)
             with (
-                _new_file(Path(folder), stem.replace("%batch_num%", str(index)), first + index) as path,
+                _new_file(Path(folder), stem, first, index, ".png") as path,
                 writing(path) as file,
             ):
                 file.write(content)
             saved.append(ui.SavedResult(path.name, subfolder, io.FolderType.output))
         return io.NodeOutput(ui=ui.SavedImages(saved))
+
+
+class SaveVideo(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="FacewrightSaveVideo",
+            display_name="Save Video (Labelled)",
+            category="Facewright",
+            description="Saves an MP4 file that carries the workflow and a comment saying it is altered.",
+            search_aliases=["save clip", "export video"],
+            inputs=[
+                io.Image.Input("images", tooltip="The frames."),
+                _prefix_input(),
+                *widgets(Filming),
+                io.Audio.Input("audio", optional=True, tooltip="From Sample, or Get Video Components."),
+            ],
+            hidden=[io.Hidden.prompt, io.Hidden.extra_pnginfo],
+            is_output_node=True,
+        )
+
+    @classmethod
+    def execute(
+        cls, images: Tensor, filename_prefix: str, fps: float, audio: Input.Audio | None = None
+    ) -> io.NodeOutput:
+        folder, stem, first, subfolder = _destination(filename_prefix, images)
+        frames, rate = stills(images, "images input"), Filming(fps).rate
+        sound = None
+        if audio is not None:
+            sound = Sound(audio["waveform"][0], audio["sample_rate"]).lasting(len(frames) / rate)
+        with _new_file(Path(folder), stem, first, 0, ".mp4") as path:
+            write_video(
+                (to_pil(frame.tensor()) for frame in each(frames)), path, None, rate, sound, _graph(cls)
+            )
+        return io.NodeOutput(ui=ui.PreviewVideo([ui.SavedResult(path.name, subfolder, io.FolderType.output)]))
 
 
 def _destination(prefix: str, images: Tensor) -> tuple[str, str, int, str]:
@@ -118,10 +131,11 @@ def _destination(prefix: str, images: Tensor) -> tuple[str, str, int, str]:
 
 
 @contextmanager
-def _new_file(folder: Path, stem: str, first: int) -> Iterator[Path]:
+def _new_file(folder: Path, stem: str, first: int, index: int, suffix: str) -> Iterator[Path]:
     """Claim a name that no file has. ComfyUI's count misses %batch_num%, and other writers."""
-    for number in count(first):
-        path = folder / f"{stem}_{number:05}_.png"
+    stem = stem.replace("%batch_num%", str(index))
+    for number in count(first + index):
+        path = folder / f"{stem}_{number:05}_{suffix}"
         try:
             path.touch(exist_ok=False)
             break

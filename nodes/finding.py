@@ -3,32 +3,32 @@
 from functools import partial
 from typing import Any
 
-from comfy_api.latest import io, ui
+from comfy_api.latest import io
 from torch import Tensor
 
 from ..clips.controls import Sequencing
 from ..clips.skips import Skips
 from ..core.errors import FacewrightError
 from ..core.streams import Batch
-from ..editing.numbering import numbered
+from ..editing.previews import numbered
 from ..faces.choosing import Selection
 from ..faces.deca import Estimator
 from ..faces.estimate import usable
 from ..faces.given import given_faces
 from ..faces.portrait import Detection
-from ..media.pictures import to_tensor
 from ..media.stills import Still
 from ..model_loaders.library import Detecting
 from .host import ComfyHost, each, finder, models
-from .results import passed
+from .previews import shown
+from .results import heads_made, passed
 from .sockets import FACES, estimator_input, faces_input, heads_output, mask_inputs, person_input
 from .widgets import widgets
 
 
-def _told(rows: Batch[tuple[Still, Detection]], host: ComfyHost) -> tuple[Detection, ...]:
+def _found(rows: Batch[tuple[Still, Detection]], host: ComfyHost) -> io.NodeOutput:
     found = tuple(detection for _, detection in rows)
     Skips((one.terms.problem, bool(one.faces)) for one in found).tell(host)
-    return found
+    return host.output(found, **shown(numbered(next(one for one in found if one.everyone))))
 
 
 class FindFaces(io.ComfyNode):
@@ -37,7 +37,7 @@ class FindFaces(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightFindFaces",
             display_name="Find Faces",
-            category="Facewright/find",
+            category="Facewright/find and draw",
             description="Finds faces, their landmarks and irises, and chooses which to work on. "
             "The first run downloads the face tracker into models/facewright.",
             search_aliases=["detect faces", "face landmarks"],
@@ -56,9 +56,7 @@ class FindFaces(io.ComfyNode):
     @classmethod
     def execute(cls, image: Tensor, **values: Any) -> io.NodeOutput:
         host = ComfyHost()
-        found = _told(finder(values, host).detections(image, "image"), host)
-        preview = to_tensor(numbered(next(one for one in found if one.everyone))).permute(1, 2, 0)[None]
-        return host.output(found, **ui.PreviewImage(preview, cls=cls).as_dict())
+        return _found(finder(values, host).detections(image, "image"), host)
 
 
 class FacesFromLandmarks(io.ComfyNode):
@@ -67,8 +65,9 @@ class FacesFromLandmarks(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightFacesFromLandmarks",
             display_name="Faces from Landmarks",
-            category="Facewright/find",
+            category="Facewright/find and draw",
             description="As Find Faces, with the landmarks of ComfyUI's own MediaPipe nodes.",
+            search_aliases=["mediapipe faces"],
             inputs=[
                 io.Image.Input("image", tooltip="The picture or batch that they were found in, at any size."),
                 io.Custom("FACE_LANDMARKS").Input(
@@ -79,6 +78,7 @@ class FacesFromLandmarks(io.ComfyNode):
                 *mask_inputs(),
             ],
             outputs=[FACES.Output("faces", tooltip="For Estimate or Crop Face.")],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -90,7 +90,7 @@ class FacesFromLandmarks(io.ComfyNode):
                 "Give the image that they were found in."
             )
         given = [partial(given_faces, found, size) for found in frames] * (len(image) // len(frames))
-        return host.output(_told(finder(values, host).detections(image, "image", given), host))
+        return _found(finder(values, host).detections(image, "image", given), host)
 
 
 class Estimate(io.ComfyNode):
@@ -99,11 +99,12 @@ class Estimate(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightEstimate",
             display_name="Estimate",
-            category="Facewright/find",
+            category="Facewright/find and draw",
             description="Fits a 3D head to each face: its shape, pose, expression, gaze and light.",
             search_aliases=["fit head", "3d face", "3dmm"],
             inputs=[faces_input(), estimator_input("The snapshots then show FLAME, with wrinkles.")],
             outputs=[heads_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -111,4 +112,4 @@ class Estimate(io.ComfyNode):
         loaded, host = models(), ComfyHost()
         if estimator:
             host.place(estimator.network)
-        return host.output(passed((usable(found, loaded, estimator) for found in each(faces)), host))
+        return heads_made(passed((usable(found, loaded, estimator) for found in each(faces)), host), host)

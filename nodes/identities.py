@@ -5,6 +5,7 @@ from typing import ClassVar
 from comfy_api.latest import io, ui
 
 from ..core.errors import FacewrightError
+from ..editing.previews import close_up
 from ..media.batches import together
 from ..model_loaders.library import NONE
 from ..model_loaders.references import locate
@@ -12,6 +13,7 @@ from ..networks.models import Model
 from ..swapping.likeness import NODES, Likeness, likeness_of, load_likeness, map_of, save_likeness
 from .host import ComfyHost, each, file_name, folders
 from .loading import Loader
+from .previews import first_of, shown
 from .results import batches
 from .sockets import IDENTITY, Heads, heads_input, recogniser_input, unsup3d_input
 
@@ -44,7 +46,7 @@ class _Embed(io.ComfyNode):
                 io.Boolean.Input("average", default=True, tooltip=about),
             ],
             outputs=[_identity_output(), *[io.Image.Output("map", tooltip="Seen from the front.")] * mapped],
-            has_intermediate_output=mapped,
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -57,11 +59,11 @@ class _Embed(io.ComfyNode):
             old.joined(new) for new, old in together({"heads": made, "identity": identity}, ComfyHost())
         )
         if cls.KIND == "arcface":
-            return io.NodeOutput(joined)
+            return io.NodeOutput(joined, ui=shown(close_up(heads)))
         (maps,) = batches(
             [one for one in made if one.vectors], lambda likeness: [map_of(likeness, cls.KIND, model)]
         )
-        return io.NodeOutput(joined, maps, ui=ui.PreviewImage(maps, cls=cls))
+        return io.NodeOutput(joined, maps, ui=first_of(maps))
 
 
 class ArcFaceEmbed(_Embed):
@@ -101,7 +103,7 @@ class SaveIdentity(io.ComfyNode):
 
 
 class LoadIdentity(Loader):
-    KIND, NAMED, SHAREABLE = "identity", (NONE,), False
+    KIND, NAMED, SHAREABLE, MENU = "identity", (NONE,), False, "latent/load"
 
     @classmethod
     def define_schema(cls) -> io.Schema:

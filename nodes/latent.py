@@ -15,13 +15,14 @@ from ..faces.portrait import Portrait
 from ..media.batches import together
 from ..model_loaders.latent import Fuser
 from ..networks.models import Model
-from ..swapping.decoding import Builds, Decoding, decode
+from ..swapping.decoding import Builds, Decoding, decode, drawing
 from ..swapping.fitting import Fitter, Fitting
 from ..swapping.fusion import Latent, Wish, fuse, invert_faces
 from ..swapping.identity import Identity
 from ..swapping.likeness import embedders
 from .host import ComfyHost, each, models
 from .identities import CATEGORY
+from .previews import shown
 from .results import drawn, passed, stacked, warped_outputs
 from .sockets import (
     IDENTITY,
@@ -54,6 +55,12 @@ def _fusion_inputs() -> list[io.Input]:
     ]
 
 
+def _latents(made: tuple[Latent, ...], host: ComfyHost) -> io.NodeOutput:
+    """It shows the first face, as the generator draws it."""
+    first = next(latent for latent in made if latent.portrait.subjects)
+    return host.output(made, **shown(drawing(first.e4e, first.fused[:1], host)[0]))
+
+
 def _fused(values: dict[str, Any], fuser: Callable[[Latent, Wish], Latent]) -> io.NodeOutput:
     given = {name: values.get(name) or values["source"] for name in ("latent", "source", "texture_source")}
     host = ComfyHost()
@@ -62,7 +69,7 @@ def _fused(values: dict[str, Any], fuser: Callable[[Latent, Wish], Latent]) -> i
         fuser(latent, Wish(source, other, Identity.pick(now))) for (latent, source, other), now in rows
     )
     passed((latent.portrait for latent in made), host)
-    return host.output(made)
+    return _latents(made, host)
 
 
 class InvertToLatent(io.ComfyNode):
@@ -76,11 +83,13 @@ class InvertToLatent(io.ComfyNode):
             search_aliases=["e4e", "gan inversion"],
             inputs=[heads_input(), e4e_input()],
             outputs=[_latent_output("a fusion node")],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, heads: Heads, e4e: Model) -> io.NodeOutput:
-        return io.NodeOutput(tuple(invert_faces(portrait, e4e, ComfyHost()) for portrait in each(heads)))
+        host = ComfyHost()
+        return _latents(tuple(invert_faces(portrait, e4e, host) for portrait in each(heads)), host)
 
 
 class LatentFusion(io.ComfyNode):
@@ -98,6 +107,7 @@ class LatentFusion(io.ComfyNode):
                 *widgets(Identity),
             ],
             outputs=[_latent_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -120,8 +130,10 @@ class FitFusion(io.ComfyNode):
             display_name="Fit Fusion",
             category=CATEGORY,
             description="As W+ Fusion, with no mappers: it searches for each face, which is far slower.",
+            search_aliases=["optimise face swap"],
             inputs=[*_fusion_inputs(), *widgets(Identity, Fitting)],
             outputs=[_latent_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -145,6 +157,7 @@ class Decode(io.ComfyNode):
                 *widgets(Decoding),
             ],
             outputs=warped_outputs(io.Image.Output("faces", tooltip="Each, as the generator drew it.")),
+            has_intermediate_output=True,
         )
 
     @classmethod

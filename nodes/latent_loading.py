@@ -7,7 +7,11 @@ from .loading import Loader
 from .sockets import DISCRIMINATOR, E4E, MAPPERS, PARSER, RECOGNISER, REGRESSOR, UNSUP3D
 
 
-class LoadE4E(Loader):
+class _Loader(Loader):
+    MENU = "latent/load"
+
+
+class LoadE4E(_Loader):
     KIND, NAMED = "e4e", (STARTER, "e4e_ffhq")
 
     @classmethod
@@ -16,7 +20,7 @@ class LoadE4E(Loader):
         return cls.schema("E4E", "e4e", about, E4E.Output("e4e", tooltip="For Invert to W+."))
 
 
-class LoadRecogniser(Loader):
+class LoadRecogniser(_Loader):
     KIND, NAMED = "recogniser", (STARTER, "arcface_irse50", "buffalo_l", "auraface")
 
     @classmethod
@@ -28,7 +32,7 @@ class LoadRecogniser(Loader):
         return cls.schema("Recogniser", "ArcFace", about, output)
 
 
-class LoadUnsup3D(Loader):
+class LoadUnsup3D(_Loader):
     KIND, NAMED = "unsup3d", (STARTER, "unsup3d_celeba")
 
     @classmethod
@@ -38,7 +42,7 @@ class LoadUnsup3D(Loader):
         return cls.schema("Unsup3D", "Unsup3D", about, output)
 
 
-class LoadMappers(Loader):
+class LoadMappers(_Loader):
     KIND, NAMED = "mappers", (STARTER, NONE)
 
     @classmethod
@@ -47,7 +51,7 @@ class LoadMappers(Loader):
         return cls.schema("Mappers", "Mappers", about, MAPPERS.Output("mappers", tooltip="For W+ Fusion."))
 
 
-class LoadRegressor(Loader):
+class LoadRegressor(_Loader):
     KIND, NAMED = "regressor", (STARTER, NONE)
 
     @classmethod
@@ -58,7 +62,7 @@ class LoadRegressor(Loader):
         )
 
 
-class LoadParser(Loader):
+class LoadParser(_Loader):
     KIND, NAMED = "bisenet", ("bisenet",)
 
     @classmethod
@@ -69,7 +73,7 @@ class LoadParser(Loader):
         )
 
 
-class LoadDiscriminator(Loader):
+class LoadDiscriminator(_Loader):
     KIND, NAMED = "discriminator", ("stylegan2_discriminator_256",)
 
     @classmethod

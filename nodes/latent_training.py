@@ -17,8 +17,8 @@ from .runs import (
     folder_input,
     name_input,
     photos_of,
+    progress_of,
     run_named,
-    shown,
     training_schema,
     workshop,
 )
@@ -60,7 +60,7 @@ class _TrainPart(ReadsPhotos):
             photos_of(folder), Running.pick(values), run_named(name), workshop(), reports.append
         )
         model = cls.TRAIN(course, *filter(None, [values.get("recogniser")]))
-        return io.NodeOutput(model, ui=shown(course.run).as_dict() | ui.PreviewText(*reports).as_dict())
+        return io.NodeOutput(model, ui=progress_of(course.run).as_dict() | ui.PreviewText(*reports).as_dict())
 
 
 class TrainRecogniser(_TrainPart):
@@ -136,4 +136,6 @@ class TrainMappers(ReadsPhotos):
         config, run = teachers.config(Routing.pick(values).routing), run_named(name)
         examples = mapper_examples(photos_of(folder), teachers, workshop())
         fuser = train_mappers(examples, teachers, config, Running.pick(values), run, ComfyHost())
-        return io.NodeOutput(fuser, ui=shown(run).as_dict() | ui.PreviewText(examples.report()).as_dict())
+        return io.NodeOutput(
+            fuser, ui=progress_of(run).as_dict() | ui.PreviewText(examples.report()).as_dict()
+        )

@@ -19,20 +19,20 @@ OFFICIAL = (".ckpt", ".tar", ".pt", ".pth")  # their kind is known only once the
 class Loader(io.ComfyNode):
     KIND: ClassVar[str]
     NAMED: ClassVar[tuple[str, ...]]  # on offer whatever the folder holds
-    SHAREABLE = True
+    SHAREABLE, MENU = True, "diffusion/load"
 
     @classmethod
     def schema(cls, name: str, title: str, description: str, output: io.Output) -> io.Schema:
         file = io.Combo.Input(
             "file",
-            options=[*cls.NAMED, *filter(cls._lists, folder_paths.get_filename_list(FOLDER))],
+            options=cls._choices(),
             tooltip="From models/facewright. An official model that is missing says where to get it.",
         )
-        about = "owner/repo/file.safetensors on the Hugging Face Hub, to use instead. It is downloaded once."
+        about = "Use this instead: owner/repo/file.safetensors on the Hugging Face Hub. It is fetched once."
         return io.Schema(
             node_id=f"FacewrightLoad{name}",
             display_name=f"Load {title}",
-            category="Facewright/load",
+            category=f"Facewright/{cls.MENU}",
             description=description,
             inputs=[file, io.String.Input("hub", default="", tooltip=about)] if cls.SHAREABLE else [file],
             outputs=[output],
@@ -51,6 +51,17 @@ class Loader(io.ComfyNode):
             "regressor",
             "face",
         )
+
+    @classmethod
+    def validate_inputs(cls, file: str | None = None, hub: str | None = "") -> bool | str:
+        """A shared workflow may name a file that only its maker has, beside a `hub` that replaces it."""
+        if file is None or hub is None or str(hub).strip() or file in cls._choices():  # None is a wire
+            return True
+        return f"There is no model called {file!r} for this node in models/facewright. Choose another."
+
+    @classmethod
+    def _choices(cls) -> list[str]:
+        return [*cls.NAMED, *filter(cls._lists, folder_paths.get_filename_list(FOLDER))]
 
     @classmethod
     def fingerprint_inputs(cls, file: str | None = None, **_: Any) -> float:

@@ -9,7 +9,8 @@ from ..core.timeline import Timeline
 from ..editing.presets import KEPT, SUFFIX, Presetting, edit_of, read_preset, write_preset
 from ..model_loaders.library import PRESETS, SHIPPED
 from .editing import CATEGORY
-from .host import FOLDER, changed_at, each, file_name, folders, library
+from .host import FOLDER, ComfyHost, changed_at, each, file_name, folders, library
+from .results import heads_made
 from .sockets import Heads, heads_input, heads_output
 from .widgets import widgets
 
@@ -25,12 +26,14 @@ class ApplyPreset(io.ComfyNode):
             display_name="Apply Preset",
             category=CATEGORY,
             description="Adds a saved expression, pose, light or shape.",
+            search_aliases=["expression preset", "face preset"],
             inputs=[
                 heads_input(),
                 io.Combo.Input("preset", options=[*SHIPPED, *own], tooltip=about),
                 *widgets(Presetting)[1:],
             ],
             outputs=[heads_output()],
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -41,9 +44,8 @@ class ApplyPreset(io.ComfyNode):
     @classmethod
     def execute(cls, heads: Heads, preset: str, **values: Any) -> io.NodeOutput:
         settings, rows = read_preset(library().preset(preset)), Timeline(values, Presetting).along(heads)
-        return io.NodeOutput(
-            tuple(edit_of(settings, now["preset_amount"]).apply(one) for one, now in each(rows))
-        )
+        made = (edit_of(settings, now["preset_amount"]).apply(one) for one, now in each(rows))
+        return heads_made(made, ComfyHost())
 
 
 class SavePreset(io.ComfyNode):

@@ -51,7 +51,7 @@ class EditFace(io.ComfyNode):
     @classmethod
     def execute(cls, image: Tensor, like: Tensor | None = None, **values: Any) -> io.NodeOutput:
         host, timeline = ComfyHost(), Timeline(with_take(values), *GROUPS)
-        return drawn(edited(image, like, timeline, finder(values, host)), OUTCOME, host)
+        return drawn(edited(image, like, timeline, finder(values, host)), OUTCOME, host, previewed=False)
 
 
 class SwapFace(io.ComfyNode):
@@ -78,4 +78,4 @@ class SwapFace(io.ComfyNode):
     @classmethod
     def execute(cls, source: Tensor, target: Tensor, **values: Any) -> io.NodeOutput:
         host, timeline = ComfyHost(), Timeline(values, Identity)
-        return drawn(swapped(source, target, timeline, finder(values, host)), OUTCOME, host)
+        return drawn(swapped(source, target, timeline, finder(values, host)), OUTCOME, host, previewed=False)

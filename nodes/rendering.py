@@ -10,7 +10,7 @@ from ..editing.photo import warp_photo
 from ..editing.snapshots import Rendering, place_heads, render_snapshots
 from ..faces.bust import bust
 from .host import ComfyHost, each
-from .results import batches, drawn, warped_outputs
+from .results import batches, drawn, pictured, warped_outputs
 from .sockets import Heads, heads_input
 from .widgets import widgets
 
@@ -21,11 +21,12 @@ class WarpPhoto(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightWarpPhoto",
             display_name="Warp Photo",
-            category="Facewright/draw",
+            category="Facewright/find and draw",
             description="Draws the edits with the photo's own pixels, at its own resolution.",
             search_aliases=["apply face edit", "render face"],
             inputs=[heads_input()],
             outputs=warped_outputs(),
+            has_intermediate_output=True,
         )
 
     @classmethod
@@ -39,7 +40,7 @@ class RenderSnapshots(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightRenderSnapshots",
             display_name="Render Snapshots",
-            category="Facewright/draw",
+            category="Facewright/find and draw",
             description="Draws the edited 3D head, aligned to the photo, to guide a ControlNet.",
             search_aliases=["face normal map", "face depth map"],
             inputs=[heads_input(), *widgets(Rendering)],
@@ -49,13 +50,16 @@ class RenderSnapshots(io.ComfyNode):
                 io.Image.Output("depth", tooltip="Nearer is brighter."),
                 io.Mask.Output("mask", tooltip="Where the 3D head is."),
             ],
+            has_intermediate_output=True,
         )
 
     @classmethod
     def execute(cls, heads: Heads, **values: Any) -> io.NodeOutput:
         asked, layers = Rendering.pick(values), attrgetter("normals", "shading", "depth", "mask")
         place_heads((subject for portrait in heads for subject in portrait.subjects), ComfyHost())
-        return io.NodeOutput(*batches(heads, lambda portrait: layers(render_snapshots(portrait, asked))))
+        return pictured(
+            ComfyHost(), *batches(heads, lambda portrait: layers(render_snapshots(portrait, asked)))
+        )
 
 
 class HeadMesh(io.ComfyNode):
@@ -64,7 +68,7 @@ class HeadMesh(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightHeadMesh",
             display_name="Head Mesh",
-            category="Facewright/draw",
+            category="Facewright/find and draw",
             description="Each head with its edited shape and expression, textured from the photo.",
             search_aliases=["export head", "glb", "3d head"],
             inputs=[heads_input()],

@@ -11,9 +11,11 @@ from torch import Tensor
 from ..clips.skips import Skips
 from ..core.streams import Batch, Item
 from ..editing.photo import Warped
+from ..editing.previews import modelled
 from ..faces.portrait import Portrait
 from ..media.masks import PLACEHOLDER
 from .host import ComfyHost, each
+from .previews import first_of, shown
 
 
 def warped_outputs(*others: io.Output) -> list[io.Output]:
@@ -31,6 +33,7 @@ def drawn(
     draw: Callable[[Item], tuple[Portrait, Warped]],
     host: ComfyHost,
     others: Callable[[], Sequence[Any]] = tuple,
+    previewed: bool = True,
 ) -> io.NodeOutput:
     """The values of `warped_outputs`."""
     skips = Skips()
@@ -45,7 +48,17 @@ def drawn(
 
     image, unseen, alpha = batches(items, layers)
     skipped = skips.tell(host)
-    return host.output(image, unseen, *others(), alpha, skipped)
+    return host.output(image, unseen, *others(), alpha, skipped, **(first_of(image) if previewed else {}))
+
+
+def pictured(host: ComfyHost, batch: Tensor, *others: Any) -> io.NodeOutput:
+    """The outputs of a node whose first is an IMAGE or a MASK."""
+    return host.output(batch, *others, **first_of(batch))
+
+
+def heads_made(portraits: Iterable[Portrait], host: ComfyHost) -> io.NodeOutput:
+    heads = tuple(portraits)
+    return host.output(heads, **shown(modelled(heads)))
 
 
 def passed(portraits: Iterable[Portrait], host: ComfyHost) -> tuple[Portrait, ...]:

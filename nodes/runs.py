@@ -68,7 +68,7 @@ def run_named(name: str) -> Run:
     return Run(output, _work())
 
 
-def shown(*runs: Run) -> ui.SavedImages:
+def progress_of(*runs: Run) -> ui.SavedImages:
     places = [f"{WORK}/{run.folder.relative_to(run.work).as_posix()}" for run in runs]
     return ui.SavedImages(
         [

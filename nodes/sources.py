@@ -36,7 +36,7 @@ class SaveFace(io.ComfyNode):
 
 
 class LoadFace(Loader):
-    KIND, NAMED, SHAREABLE = "face", (NONE,), False
+    KIND, NAMED, SHAREABLE, MENU = "face", (NONE,), False, "edit"
 
     @classmethod
     def define_schema(cls) -> io.Schema:

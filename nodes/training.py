@@ -17,8 +17,8 @@ from .runs import (
     folder_input,
     name_input,
     photos_of,
+    progress_of,
     run_named,
-    shown,
     training_schema,
     workshop,
 )
@@ -77,7 +77,7 @@ class TrainBackbone(io.ComfyNode):
     @classmethod
     def execute(cls, examples: tuple[Examples, Preset], name: str, **values: Any) -> io.NodeOutput:
         run, lesson = run_named(name), Lesson(*examples, Training.pick(values), ComfyHost())
-        return io.NodeOutput(train_backbone(lesson, run), ui=shown(run))
+        return io.NodeOutput(train_backbone(lesson, run), ui=progress_of(run))
 
 
 class TrainControlNet(io.ComfyNode):
@@ -93,7 +93,7 @@ class TrainControlNet(io.ComfyNode):
         cls, examples: tuple[Examples, Preset], backbone: Backbone, name: str, **values: Any
     ) -> io.NodeOutput:
         run, lesson = run_named(name), Lesson(*examples, Training.pick(values), ComfyHost())
-        return io.NodeOutput(train_control(backbone, lesson, run), ui=shown(run))
+        return io.NodeOutput(train_control(backbone, lesson, run), ui=progress_of(run))
 
 
 class FitAttributes(ReadsPhotos):
@@ -156,5 +156,5 @@ class Personalise(ReadsPhotos):
             photos_of(folder), weights, preset.multiplying.variants, workshop(estimator)
         )
         tuned = personalise(weights, Lesson(examples, preset, Training.pick(values), ComfyHost()), run)
-        seen = shown(run, run.companion()).as_dict() | ui.PreviewText(examples.report()).as_dict()
+        seen = progress_of(run, run.companion()).as_dict() | ui.PreviewText(examples.report()).as_dict()
         return io.NodeOutput(tuned.backbone, tuned.control, ui=seen)

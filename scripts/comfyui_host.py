@@ -130,7 +130,7 @@ class Server:
             if kind == "execution_error":
                 raise Refused(f"{details['node_type']}: {details['exception_message'].strip()}")
         return {
-            node: [self._view(file) for file in shown.get("images", ())]
+            node: [self._view(file) for file in shown.get("images", ()) if not shown.get("animated", [0])[0]]
             for node, shown in history["outputs"].items()
         }
 
@@ -202,7 +202,7 @@ def widget_defaults(definition: Json) -> Json:
                 options["default"] if "default" in options else next(iter(options.get("options", kind)), None)
             )
         if mode := options.get("control_after_generate"):  # the frontend's own, after a seed
-            widgets["control_after_generate"] = mode
+            widgets["control_after_generate"] = "fixed" if mode is True else mode
     return widgets
 
 

@@ -17,8 +17,8 @@ from facewright.faces.choosing import Selection
 from facewright.faces.estimate import Models, estimate, find_faces
 from facewright.faces.landmarks import LOWER_LIP_INNER, MESH_POINTS, UPPER_LIP_INNER
 from facewright.media.pictures import read_picture, to_pil, to_tensor, write_picture
-from facewright.model_loaders.assets import ASSETS, load_head, load_models
-from facewright.model_loaders.folders import default_folders
+from facewright.model_loaders.assets import load_head, load_models
+from facewright.model_loaders.folders import ASSETS, default_folders
 from facewright.renderers.colour import luminance, on_skin
 from facewright.renderers.filters import blur, blur_within, grow, resize, smoothstep
 from facewright.renderers.frames import Box, Frame

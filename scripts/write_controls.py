@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from facewright.cli import flag
-from facewright.cli_output import Filming
 from facewright.cli_train import Judging
 from facewright.clips.controls import Sequencing
 from facewright.core.controls import Control, Controls
@@ -18,6 +17,7 @@ from facewright.engines import Starting
 from facewright.faces.choosing import Selection
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Shape, Transfer
 from facewright.faces.head import UNITS
+from facewright.media.video import Filming
 from facewright.model_loaders.library import Choosing, Computing, Detecting, Estimating, Naming
 from facewright.swapping.decoding import Decoding
 from facewright.swapping.fitting import Fitting
@@ -38,7 +38,10 @@ SECTIONS: dict[str, tuple[type[Controls], str]] = {
     "Choosing faces": (Selection, "On Find Faces, and in every form of edit and swap."),
     "Detector": (Detecting, "On Find Faces, and in every form of edit and swap."),
     "Clips": (Sequencing, "On Find Faces, Faces from Landmarks, and in every form of edit and swap."),
-    "Video": (Filming, "On `facewright edit` and `facewright swap`."),
+    "Video": (
+        Filming,
+        "On Save Video (Labelled), and `facewright edit` when keyframes make a video of a picture.",
+    ),
     "Pose": (Pose, f"On Edit Pose, {EDIT}. Angles add to the photo's own."),
     "Expression": (Expression, f"On Edit Expression, {EDIT}."),
     "Light": (Light, f"On Edit Light, {EDIT}."),

@@ -50,7 +50,7 @@ class Decoding(Controls):
     )
 
 
-def drawn(e4e: Model[E4E], w: Tensor, host: Host) -> Tensor:
+def drawing(e4e: Model[E4E], w: Tensor, host: Host) -> Tensor:
     """`[faces, 3, S, S]` in 0..1, at the generator's size."""
     host.place(e4e.network)
     return (e4e.answers(e4e.network.decoder, w, at_once=host.at_once(e4e.network)) / 2 + 0.5).clamp(0, 1)
@@ -66,14 +66,14 @@ def decode(
     e4e, portrait = latent.e4e, latent.portrait
     if not portrait.subjects:
         return warp_photo(portrait), []
-    outputs = list(drawn(e4e, latent.fused, host))
+    outputs = list(drawing(e4e, latent.fused, host))
     if latent.wish:
         builds = {} if builds is None else builds
         portrait = _following(latent, outputs, latent.wish, asked, tracker, builds, host)
     base = warp_photo(portrait)
     canvas = Canvas(base.picture)
     plain = (
-        drawn(e4e, inverted(base.picture, portrait.subjects, e4e, host), host) if asked.detail else outputs
+        drawing(e4e, inverted(base.picture, portrait.subjects, e4e, host), host) if asked.detail else outputs
     )
     for subject, output, again in zip(portrait.subjects, outputs, plain, strict=True):
         _carry(canvas, subject, output, again, base.picture, latent, asked.detail)
@@ -147,7 +147,7 @@ def _following(
     lender = wish.texture.photo if texture and asked.detail else None
     pairs = []  # each face as inverted and as fused, which costs a second drawing
     if structure or (texture and not lender):
-        pairs = list(zip(drawn(latent.e4e, latent.own, host), outputs, strict=True))
+        pairs = list(zip(drawing(latent.e4e, latent.own, host), outputs, strict=True))
     if lender:
         portrait = transfer_identity(lender, portrait, Identity("texture", texture=texture))
     elif texture:  # neck and ears follow, or the blend would pull the old colour back

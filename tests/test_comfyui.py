@@ -6,27 +6,15 @@ import shutil
 
 import numpy as np
 import pytest
-import write_workflows
-from comfyui_host import PACK, ROOT, Refused, inputs_of, serve, to_prompt, widget_defaults
+import write_nodes
+from comfyui_host import PACK, ROOT, Refused, inputs_of, serve, widget_defaults
 from graphs import batch, close, core, grey, heads, listed, load, node, prompt_for, show
 from PIL import Image
 
 import facewright
-from facewright.core.host import Host
 from facewright.editing.chain import GROUPS
-from facewright.editing.masks import Masking, face_mask
-from facewright.faces.choosing import Selection
-from facewright.faces.estimate import estimate, find_faces
-from facewright.media.labels import DIGITAL_SOURCE_TYPE, PNG_XMP_KEY
-from facewright.media.pictures import read_picture, to_pil, to_tensor
+from facewright.media.labels import PNG_XMP_KEY
 from facewright.media.samples import SAMPLES
-from facewright.model_loaders.assets import load_models
-from facewright.model_loaders.library import Library
-from facewright.model_loaders.tracker import tracker_folders
-from facewright.swap_engines import LatentSwap
-from facewright.swapping.decoding import Decoding
-from facewright.swapping.fusion import Wish
-from facewright.swapping.identity import Identity
 
 pytestmark = pytest.mark.comfyui
 
@@ -40,48 +28,13 @@ NODES = {
         "PreparePhotos TrainBackbone TrainControlNet FitAttributes Personalise TrainMappers",
         "LoadE4E LoadRecogniser LoadUnsup3D LoadMappers LoadParser LoadDiscriminator",
         "LoadRegressor TrainRecogniser TrainE4E TrainUnsup3D TrainRegressor",
-        "ApplyPreset SavePreset FacesFromLandmarks HeadMesh Keyframes SaveFace LoadFace",
+        "ApplyPreset SavePreset FacesFromLandmarks HeadMesh Keyframes SaveVideo SaveFace LoadFace",
         "ArcFaceEmbed DepthEmbed AlbedoEmbed SaveIdentity LoadIdentity",
         "InvertToLatent LatentFusion FitFusion Decode",
     )
     for name in names.split()
 }
 WOMAN, MAN, SMILE = SAMPLES.values()
-# What each workflow saves, in the API's terms.
-WORKFLOWS = {
-    "Quick edit": lambda: [facewright.edit(WOMAN, yaw=10, smile=0.6)],
-    "Edit stage by stage": lambda: [
-        facewright.edit(MAN, yaw=-10, smile=0.4, brows=0.3, light_azimuth=-30, light_strength=0.5, jaw=0.3)
-    ],
-    "Copy an expression": lambda: [facewright.edit(WOMAN, like=SMILE, take=["expression"])],
-    "Relight": lambda: [facewright.edit(MAN, light_azimuth=60, light_elevation=15, light_colour="#ffe8d0")],
-    "Quick swap": lambda: [facewright.swap(MAN, WOMAN)],
-    "Swap modes": lambda: [
-        facewright.swap(WOMAN, MAN, mode) for mode in ("self", "structure", "texture", "full")
-    ],
-    "Diffusion edit": lambda: [facewright.edit(WOMAN, engine="diffusion", yaw=12, smile=0.5)],
-    "Edit attributes": lambda: [facewright.edit(MAN, engine="diffusion", yaw=-8, attributes="age=0.3")],
-    "Mix two people": lambda: [facewright.edit(WOMAN, engine="diffusion", appearance=MAN)],
-    "Inpaint a face": lambda: [facewright.edit(WOMAN, engine="diffusion", inpaint=nose(WOMAN))],
-    "Latent swap": lambda: [facewright.swap(MAN, WOMAN, engine="latent")],
-    "Swap from two people": lambda: [from_two(MAN, SMILE, WOMAN)],
-    "Fit a swap": lambda: [facewright.swap(MAN, WOMAN, engine="latent", mappers="none")],
-}
-
-
-def portrait_of(path):
-    models = load_models(tracker_folders())
-    return estimate(find_faces(to_tensor(read_picture(path)), Selection(), models), models)
-
-
-def nose(path):
-    return face_mask(portrait_of(path), Masking("nose"))
-
-
-def from_two(structure, texture, target):
-    engine = LatentSwap({}, lambda: load_models(tracker_folders()), Library(tracker_folders(), Host()))
-    wish = Wish(*engine.likenesses((portrait_of(structure), portrait_of(texture))).values(), Identity())
-    return to_pil(engine.grant(wish, portrait_of(target), Decoding()).picture)
 
 
 @pytest.fixture(scope="module")
@@ -128,25 +81,11 @@ def test_widgets_follow_the_declarations(server):
                 assert options.get("advanced", False) == control.advanced
 
 
-def test_the_template_browser_lists_every_workflow(server):
-    assert set(json.loads(server.fetch("/workflow_templates"))[PACK]) == WORKFLOWS.keys()
-    assert {path.stem for path in write_workflows.FOLDER.glob("*.jpg")} == WORKFLOWS.keys()
-
-
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_workflow_runs_as_shipped(server, name):
-    text = (write_workflows.FOLDER / f"{name}.json").read_text(encoding="utf-8")
-    assert text == write_workflows.build(name, server.nodes), "Run `python scripts/write_workflows.py`."
-    workflow = json.loads(text)
-    prompt = to_prompt(workflow, server.nodes)
-    shown = server.run(prompt, workflow)
-    saved = [shown[key][0] for key, step in prompt.items() if step["class_type"] == "FacewrightSave"]
-    for picture, expected in zip(saved, WORKFLOWS[name](), strict=True):
-        assert close(picture, expected)
-        assert DIGITAL_SOURCE_TYPE in picture.text[PNG_XMP_KEY]
-        assert json.loads(picture.text["workflow"]) == workflow
-        assert json.loads(picture.text["prompt"]).keys() == prompt.keys()
-    assert not any(np.array_equal(saved[-1], Image.open(sample)) for sample in SAMPLES.values())
+def test_the_help_pages_follow_the_schemas(server):
+    pages = write_nodes.pages(server.nodes)
+    assert {path.name for path in (ROOT / "web" / "docs").iterdir()} == NODES
+    for path, text in pages.items():
+        assert path.read_text(encoding="utf-8") == text, "Run `python scripts/write_nodes.py`."
 
 
 def test_the_tracker_lands_in_the_models_folder(server, tracker_files):

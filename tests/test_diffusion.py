@@ -18,7 +18,7 @@ from facewright.editing.schedules import Schedule
 from facewright.editing.semantics import semantics_of
 from facewright.evaluation import judge, measures, reinference
 from facewright.media.samples import SAMPLES
-from facewright.model_loaders.assets import ASSETS
+from facewright.model_loaders.folders import ASSETS
 
 WOMAN, MAN = (Image.open(SAMPLES[name]).convert("RGB") for name in ("woman", "man"))
 OWN_PIXELS = {"guide": False, "detail": 0}

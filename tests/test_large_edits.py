@@ -11,7 +11,8 @@ from facewright.editing.tone import skin_colour
 from facewright.faces.regions import plain_skin, region
 from facewright.media.pictures import read_picture
 from facewright.media.samples import SAMPLES
-from facewright.model_loaders.assets import ASSETS, load_backdrop
+from facewright.model_loaders.assets import load_backdrop
+from facewright.model_loaders.folders import ASSETS
 from facewright.renderers.colour import luminance
 from facewright.renderers.filters import blur, fill, grow, mean_within, resize, smoothstep
 from facewright.renderers.frames import Box

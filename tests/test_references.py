@@ -165,7 +165,11 @@ def test_the_catalogues_lines(folders, monkeypatch):
     at = lines.index("present  deca: DECA, 434 MB")
     assert lines[at + 1 : at + 3] == [CATALOGUE["deca"].licence, str(present)]
     assert CATALOGUE["flame"].instructions(folders[0]) in lines
-    assert lines[-3:] == ["missing  encoder: An encoder", "MIT", "It is downloaded on first use."]
+    assert lines[-3:] == [
+        "missing  encoder: An encoder, size not known",
+        "MIT",
+        "It is downloaded on first use, or now with --fetch encoder.",
+    ]
 
 
 def test_an_official_file_with_a_hash_and_a_copy_is_downloaded_and_verified(folders, hub, monkeypatch):
@@ -225,7 +229,7 @@ def test_references_that_are_never_requested(reference, cause, confined, folders
 @pytest.mark.parametrize(
     ("state", "cause"),
     [
-        ({"status": 401, "code": "RepoNotFound"}, "missing or private"),
+        ({"status": 401, "code": "RepoNotFound"}, "private or missing"),
         ({"status": 403, "code": "GatedRepo"}, "Accept the terms"),
         ({"status": 404, "code": "RevisionNotFound"}, "no such revision"),
         ({"status": 404, "code": "EntryNotFound"}, "no such file"),

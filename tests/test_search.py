@@ -12,7 +12,7 @@ from skimage import data
 
 import facewright
 from facewright import FacewrightError
-from facewright.editing.numbering import numbered
+from facewright.editing.previews import numbered
 from facewright.faces.choosing import Selection
 from facewright.faces.estimate import find_faces
 from facewright.faces.search import _tiles, track
