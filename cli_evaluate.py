@@ -2,10 +2,12 @@
 
 from argparse import ArgumentParser
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import terminal
+from .api import edit, swap
 from .core.controls import check_names, names
 from .core.errors import FacewrightError
 from .engines import DIFFUSION, EDITING
@@ -68,19 +70,24 @@ def evaluate(values: dict[str, Any]) -> None:
     check_names(only or (), ASPECTS if what == "paper" else london.GROUPS, "group of figures")
     loaded, library = terminal.load(models), terminal.library(models, "Evaluating.")
     meter, host = reinference.Meter(loaded, library.estimator(values["meter"])), library.host
+    latent = values["engine"] == "latent"
+    editor, swapper = partial(edit, **options), partial(swap, **(options if latent else {"models": models}))
     if what == "paper":
         meter = replace(
             meter, recogniser=values.get("recogniser") and library.recogniser(values["recogniser"])
         )
-        terminal.show([reinference.table(reinference.measure(folder, meter, options, host, people, only))])
+        terminal.show([reinference.table(reinference.measure(folder, meter, editor, host, people, only))])
     elif what == "swaps":
         named = Naming.pick(values).settled()
         networks = embedders(library.recogniser(named.recogniser), library.unsup3d(named.unsup3d))
-        terminal.show([swaps.measure(folder, swaps.Reader(meter, networks, host), options, people)])
+        shared = {name: value for name, value in options.items() if name not in names(*LATENT)}
+        engines = {"photo": partial(swap, **shared), "latent": partial(swap, engine="latent", **options)}
+        terminal.show([swaps.measure(folder, swaps.Reader(meter, networks, host), engines, people)])
     elif what == "london":
-        terminal.show([london.table(london.measure(folder, people, only, host.progress, options))])
+        rows = london.measure(london.London(folder, editor, swapper, latent), people, only, host.progress)
+        terminal.show([london.table(rows)])
     else:
-        terminal.show(sheets.contact_sheets(folder, output, people, progress=host.progress, options=options))
+        terminal.show(sheets.contact_sheets(folder, output, editor, swapper, people, progress=host.progress))
 
 
 def _options(what: str, values: dict[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,11 @@ Every figure is of the network's own pixels, sampled from noise. Needs the `eval
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import facewright
 from facewright import terminal
 from facewright.evaluation import reinference
 from facewright.evaluation.tables import markdown
@@ -23,7 +25,7 @@ from facewright.training.results import Run
 
 PRESET, BRIEF = PRESETS["starter"], Training(steps=120)
 PEOPLE = 16
-OWN_PIXELS = {"engine": "diffusion", "guide": False, "detail": 0}
+OWN_PIXELS: dict[str, Any] = {"engine": "diffusion", "guide": False, "detail": 0}
 DRAWINGS = {
     "unmasked": Drawing(masking=(0, 0)),
     "masked": PRESETS["paper"].control.drawing,
@@ -49,7 +51,9 @@ def train(faces: Path, work: Path) -> None:
 def compare(portraits: Path, arms: dict[str, dict[str, Any]]) -> None:
     meter, host, rows = reinference.Meter(terminal.load(None)), terminal.Terminal("Measuring."), []
     for name, options in arms.items():
-        findings = reinference.measure(portraits, meter, OWN_PIXELS | options, host, PEOPLE, ["pose"])
+        findings = reinference.measure(
+            portraits, meter, partial(facewright.edit, **OWN_PIXELS | options), host, PEOPLE, ["pose"]
+        )
         rows.append([name, *(f"{each.edited:.3g} ({each.read})" for each in findings)])
     print(markdown(["", *(each.measure for each in findings)], rows))
 

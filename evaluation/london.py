@@ -5,22 +5,20 @@ onto the next person by number. Matching is always against everyone's neutral ph
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import ge
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 from platformdirs import user_cache_path
 
-from ..api import edit, swap
 from ..core.controls import check_names
 from ..core.errors import FacewrightError, NoFaceError
 from ..media.pictures import read_picture
-from . import measures
+from . import Maker, measures
 from .baseline import classic_swap
 from .judge import SAME_PERSON, Reading, read
 from .tables import markdown
@@ -116,13 +114,8 @@ LOST = Count("People skipped because a face was not found", "none", lambda v: v 
 class London:
     """The set's frontal photos, by index; the index after the last is the first again."""
 
-    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
-        self.folder = folder
-        self.edit: Callable[..., Image.Image] = partial(edit, **options)
-        self.latent = options.get("engine") == "latent"
-        self.swap: Callable[..., Image.Image] = partial(
-            swap, **(options if self.latent else {"models": options.get("models")})
-        )
+    def __init__(self, folder: Path, edit: Maker, swap: Maker, latent: bool = False) -> None:
+        self.folder, self.edit, self.swap, self.latent = folder, edit, swap, latent
         self.ids = sorted(path.name.split("_")[0] for path in folder.glob("*_neutral_front.jpg"))
         if len(self.ids) < 2:
             raise FacewrightError(
@@ -234,22 +227,20 @@ GROUPS: dict[str, Callable[[London, int], Findings]] = {
 
 
 def measure(
-    folder: Path,
+    london: London,
     people: int | None = None,
     only: Sequence[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
-    options: Mapping[str, Any] | None = None,
 ) -> list[Row]:
     """Run `only` these `GROUPS` on the first `people`; by default all of both. `progress(done, total)`.
 
-    `options` are further keywords of `facewright.edit`, such as the engine. Swaps use the photo engine,
-    unless that is "latent": then they are keywords of `facewright.swap`, and only swaps are measured.
+    Of the latent engine, only swaps are measured.
     """
     if unknown := sorted(set(only or ()) - GROUPS.keys()):
         raise FacewrightError(f"There is no measure '{unknown[0]}'. Choose from {', '.join(GROUPS)}.")
     if people is not None and people < 1:
         raise FacewrightError(f"people is {people}. Give 1 or more, or leave it out to measure everyone.")
-    london, rows = London(Path(folder), options or {}), []
+    rows = []
     usable = ["swap", *PARTIAL_SWAPS] if london.latent else list(GROUPS)
     check_names(only or (), usable, "group of figures for this engine")
     groups, count = [group for group in usable if group in (only or usable)], len(london.ids[:people])

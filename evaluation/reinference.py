@@ -4,7 +4,7 @@ Each photo takes one aspect at a time from the next photo in the folder.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..api import edit
 from ..core.errors import FacewrightError
 from ..core.host import Host, reported
 from ..faces.choosing import Selection
@@ -25,7 +24,7 @@ from ..faces.estimate import Models, estimate, find_faces
 from ..faces.head import rotation
 from ..faces.recognition import Recogniser
 from ..media.pictures import read_picture, to_tensor
-from . import judge
+from . import Maker, judge
 from .sheets import pictures_in
 from .tables import markdown
 
@@ -104,12 +103,11 @@ class Finding:
 def measure(
     folder: Path,
     meter: Meter,
-    options: Mapping[str, Any],
+    edit: Maker,
     host: Host,
     people: int | None = None,
     only: Sequence[str] | None = None,
 ) -> list[Finding]:
-    """`options` are keywords of `facewright.edit`: the engine, its weights and its controls."""
     if not meter.recogniser:
         judge.require("dlib")
     faces = readable(folder, meter, people)
@@ -121,7 +119,7 @@ def measure(
     scores: dict[str, list[tuple[float, float] | None]] = defaultdict(list)
     for aspect, (path, own), (like, wanted) in reported(jobs, host):
         photo = read_picture(path)
-        result = edit(photo, like=like, take=[aspect], **options)
+        result = edit(photo, like=like, take=[aspect])
         got = _unless_lost(meter, result)
         for key in (aspect, "turn") if aspect == "pose" else (aspect,):
             scores[ERRORS[key]].append(got and (rmse(own[key], wanted[key]), rmse(got[key], wanted[key])))

@@ -1,6 +1,6 @@
 """Contact sheets of edits and swaps: figures do not see smears, seams or false teeth."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from ..api import edit, swap
 from ..core.errors import FacewrightError, NoFaceError
 from ..media.pictures import read_picture, to_pil, to_tensor, write_picture
+from . import Maker
 from .judge import read
 from .measures import INNER, eye_span
 
@@ -66,49 +66,49 @@ def pictures_in(folder: Path) -> list[Path]:
 def contact_sheets(
     folder: Path,
     out: Path,
+    edit: Maker,
+    swap: Maker,
     people: int | None = None,
     per_page: int = 4,
     cell: int = 256,
     progress: Callable[[int, int], None] | None = None,
-    options: Mapping[str, Any] | None = None,
 ) -> list[Path]:
     """Write sheets of the first `people` portraits in `folder`, and return their paths.
 
     `edits-NN.jpg` and `swaps-NN.jpg` hold `per_page` rows of heads, `cell` pixels wide. `full-size/` has
     one page of unscaled face crops for each row. Each face is swapped onto the next, the last onto the first.
-    `options` are further keywords of `facewright.edit`, such as the engine.
     """
     if min(per_page, cell, 1 if people is None else people) < 1:
         raise FacewrightError("people, per_page and cell must each be 1 or more.")
-    paths, options = pictures_in(Path(folder))[:people], options or {}
+    paths = pictures_in(Path(folder))[:people]
     if not paths:
         raise FacewrightError(f"There are no pictures in '{folder}'. Name a folder of portraits.")
     report = progress or (lambda done, total: None)
     edits, swaps = (Album(Path(out), kind, per_page, cell) for kind in ("edits", "swaps"))
     faces = []
     for done, path in enumerate(paths, 1):
-        if edits.add(path.stem, partial(_edits, path, options)):
+        if edits.add(path.stem, partial(_edits, path, edit)):
             faces.append(path)
         report(done, 2 * len(paths))
     for done, (source, target) in enumerate(zip(faces, faces[1:] + faces[:1], strict=True), 1):
-        swaps.add(f"{source.stem}-onto-{target.stem}", partial(_swaps, source, target, options.get("models")))
+        swaps.add(f"{source.stem}-onto-{target.stem}", partial(_swaps, source, target, swap))
         report(2 * len(paths) - len(faces) + done, 2 * len(paths))
     return edits.close() + swaps.close()
 
 
-def _edits(path: Path, options: Mapping[str, Any]) -> Iterator[Shot]:
+def _edits(path: Path, edit: Maker) -> Iterator[Shot]:
     portrait = Portrait.load(path)
     yield f"photo: {portrait.name}", portrait.picture, portrait
     for caption, controls in EDITS.items():
-        yield caption, edit(portrait.picture, **controls, **options), portrait
+        yield caption, edit(portrait.picture, **controls), portrait
 
 
-def _swaps(source_path: Path, target_path: Path, models: Path | None) -> Iterator[Shot]:
+def _swaps(source_path: Path, target_path: Path, swap: Maker) -> Iterator[Shot]:
     source, target = Portrait.load(source_path), Portrait.load(target_path)
     yield f"source: {source.name}", source.picture, source
     yield f"target: {target.name}", target.picture, target
     for mode in SWAPS:
-        yield mode, swap(source.picture, target.picture, mode=mode, models=models), target
+        yield mode, swap(source.picture, target.picture, mode=mode), target
 
 
 class Album:

@@ -3,28 +3,23 @@
 Each photo is swapped onto the next in the folder, by both engines.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
-from ..api import swap
-from ..core.controls import names
 from ..core.errors import FacewrightError
 from ..core.host import Host, reported
 from ..faces.choosing import Selection
 from ..faces.estimate import estimate, find_faces
 from ..media.pictures import read_picture, to_tensor
-from ..swap_engines import LATENT, SWAPPING
 from ..swapping.likeness import Embedders, likeness_of, map_of
 from ..training.targets import albedo_map
-from . import judge
+from . import Maker, judge
 from .reinference import Meter, readable, rmse
 from .tables import markdown
 
@@ -72,18 +67,16 @@ def _scores(got: Reading, pair: tuple[Reading, Reading]) -> dict[str, float]:
     return {name: score(key, pair[whom]) for name, (key, whom) in ROWS.items() if key in got}
 
 
-def measure(folder: Path, reader: Reader, options: Mapping[str, Any], people: int | None = None) -> str:
-    """A table in Markdown. `options` are keywords of `facewright.swap`. A pair counts if both engines do."""
+def measure(folder: Path, reader: Reader, engines: Mapping[str, Maker], people: int | None = None) -> str:
+    """A table in Markdown. A pair counts if both engines do."""
     judge.require("dlib")
     faces, rows = readable(folder, reader, people), []
-    shared = {name: value for name, value in options.items() if name not in names(*LATENT)}
-    engines: list[Callable[..., Image.Image]] = [
-        partial(swap, engine=each, **(shared if each == "photo" else options)) for each in SWAPPING
-    ]
     pairs, failure = list(zip(faces, faces[1:] + faces[:1], strict=True)), None
     for (source, his), (target, hers) in reported(pairs, reader.host):
         try:
-            results = [reader(engine(read_picture(source), read_picture(target))) for engine in engines]
+            results = [
+                reader(engine(read_picture(source), read_picture(target))) for engine in engines.values()
+            ]
         except FacewrightError as error:
             failure = error
             continue
@@ -93,5 +86,5 @@ def measure(folder: Path, reader: Reader, options: Mapping[str, Any], people: in
     lines = [
         (name, *(f"{np.mean([row[n][name] for row in rows]):.3g}" for n in range(3))) for name in rows[0][0]
     ]
-    heads = (f"Measure, over {len(rows)} of {len(pairs)} pairs", "Target, unswapped", *SWAPPING)
+    heads = (f"Measure, over {len(rows)} of {len(pairs)} pairs", "Target, unswapped", *engines)
     return markdown(heads, lines)

@@ -5,17 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..core.extras import require
-from ..faces.landmarks import slant
-from ..faces.search import overview
-from ..faces.tracker import CELLS, Detector, Proposal
+from ..faces.scrfd import propose
+from ..faces.tracker import Detector
 from ..networks.graph import OPERATORS, Graph, GraphConfig, Step
-from ..renderers.frames import Frame, crop
 
-SUFFIX, SIDE = ".onnx", 640
+SUFFIX = ".onnx"
 PROVIDERS = ["CPUExecutionProvider"]  # ComfyUI could not free the memory that a GPU's would take
 
 
@@ -31,19 +28,7 @@ def load_scrfd(path: Path) -> Detector:
         raise _refused(path, "it cannot be read") from error
     if not getattr(model, "use_kps", False):
         raise _refused(path, "it is not an SCRFD detector with landmarks")
-    return partial(_propose, model)
-
-
-def _propose(model: Any, picture: Tensor) -> list[Proposal]:
-    view = overview(picture, SIDE)
-    pixels = (255 * crop(picture, view, padding="zeros")).round().byte().flip(0).permute(1, 2, 0)
-    boxes, points = (torch.from_numpy(each).float() for each in model.detect(pixels.contiguous().numpy()))
-    proposals = []
-    for box, (left, right, *_) in zip(boxes, points, strict=True):
-        corners = view.to_picture(box[:4].view(2, 2))
-        side = 1.5 * float(corners.diff(dim=0).max())
-        proposals.append((float(box[4]), Frame.square(corners.mean(0), side, slant(left, right), CELLS)))
-    return proposals
+    return partial(propose, model)
 
 
 def load_graph(path: Path) -> Graph:

@@ -20,6 +20,14 @@ HOPPER = read_picture(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
 BLANK = Image.new("RGB", (200, 200), "grey")
 
 
+def unedited(image, **controls):
+    return image
+
+
+def unswapped(source, target, **controls):
+    return target
+
+
 @pytest.fixture(scope="module")
 def face():
     return judge.read(HOPPER)
@@ -112,11 +120,11 @@ def studio(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_an_engine_that_does_nothing_fails_what_it_should(studio, monkeypatch):
-    monkeypatch.setattr(london, "edit", lambda image, **controls: image)
-    monkeypatch.setattr(london, "swap", lambda source, target, **_: target)
+def test_an_engine_that_does_nothing_fails_what_it_should(studio):
     calls = []
-    rows = london.measure(studio, people=1, progress=lambda *call: calls.append(call))
+    rows = london.measure(
+        london.London(studio, unedited, unswapped), people=1, progress=lambda *call: calls.append(call)
+    )
     met = {group: [r.met for r in rows if r.group == group and r.target] for group in london.GROUPS}
     assert met["default"] == [True, True]
     assert met["yaw"] == [False, True, True] * 4
@@ -127,41 +135,40 @@ def test_an_engine_that_does_nothing_fails_what_it_should(studio, monkeypatch):
     assert [line.count("|") for line in london.table(rows).splitlines()] == [6] * (len(rows) + 2)
 
 
-def test_an_engine_that_returns_the_source_goes_all_the_way(studio, monkeypatch):
-    monkeypatch.setattr(london, "swap", lambda source, target, **_: source)
-    rows = london.measure(studio, only=["texture"])
+def test_an_engine_that_returns_the_source_goes_all_the_way(studio):
+    rows = london.measure(
+        london.London(studio, unedited, lambda source, target, **_: source), only=["texture"]
+    )
     assert [row.figure for row in rows] == ["100% (100% to 100%); pooled 100%"] * 2
     assert [row.met for row in rows] == [False, True]
 
 
-def test_a_lost_face_is_a_failure(studio, monkeypatch):
-    monkeypatch.setattr(london, "edit", lambda image, **controls: BLANK)
-    assert [(row.figure, row.met) for row in london.measure(studio, only=["yaw"])] == [("2 of 2", False)]
+def test_a_lost_face_is_a_failure(studio):
+    blanking = london.London(studio, lambda image, **controls: BLANK, unswapped)
+    assert [(row.figure, row.met) for row in london.measure(blanking, only=["yaw"])] == [("2 of 2", False)]
 
 
 def test_bad_requests_are_explained(studio):
     with pytest.raises(FacewrightError, match="Choose from default, yaw"):
-        london.measure(studio, only=["roll"])
+        london.measure(london.London(studio, unedited, unswapped), only=["roll"])
     with pytest.raises(FacewrightError, match="people is 0"):
-        london.measure(studio, people=0)
+        london.measure(london.London(studio, unedited, unswapped), people=0)
     with pytest.raises(FacewrightError, match="does not hold the London set"):
-        london.measure(studio / "nowhere")
+        london.measure(london.London(studio / "nowhere", unedited, unswapped))
     with pytest.raises(FacewrightError, match="no pictures"):
-        sheets.contact_sheets(studio / "nowhere", studio)
+        sheets.contact_sheets(studio / "nowhere", studio, unedited, unswapped)
 
 
-def test_sheets_carry_on_past_bad_files(face, tmp_path, monkeypatch):
+def test_sheets_carry_on_past_bad_files(face, tmp_path):
     def edit(image, **controls):
         if image.size == BLANK.size:
             raise NoFaceError("There is no face in the image.")
         return Image.new("RGB", image.size, "red")
 
-    monkeypatch.setattr(sheets, "edit", edit)
-    monkeypatch.setattr(sheets, "swap", lambda source, target, **_: target)
     for name, picture in {"a.png": ASTRONAUT, "b.png": BLANK, "d.png": HOPPER}.items():
         picture.save(tmp_path / name)
     (tmp_path / "c.jpg").write_text("not a picture")
-    paths = sheets.contact_sheets(tmp_path, tmp_path / "out", per_page=3, cell=100)
+    paths = sheets.contact_sheets(tmp_path, tmp_path / "out", edit, unswapped, per_page=3, cell=100)
     pages = {path.stem: read_picture(path) for path in paths}
     assert list(pages)[:4] == ["edits-01", "edits-02", "edits-01-a", "edits-02-d"]
     assert list(pages)[4:] == ["swaps-01", "swaps-01-a-onto-d", "swaps-02-d-onto-a"]

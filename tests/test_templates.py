@@ -110,7 +110,8 @@ def test_the_template_browser_lists_every_one_with_its_thumbnail(server):
 
 @pytest.mark.parametrize("name", write_workflows.WORKFLOWS)
 def test_it_is_current_has_a_note_and_saves_with_a_label(server, name):
-    assert stored(name) == write_workflows.built(name, server.nodes).workflow(), "Run write_workflows.py."
+    current = write_workflows.text_of(write_workflows.built(name, server.nodes))
+    assert stored(name) == json.loads(current), "Run `python scripts/write_workflows.py`."
     kinds = {each["type"] for each in stored(name)["nodes"]}
     savers = {kind for kind in kinds if "Save" in kind}
     assert "MarkdownNote" in kinds and savers in ({"FacewrightSave"}, {"FacewrightSaveVideo"})
