@@ -11,6 +11,7 @@ from comfyui_host import PATIENCE, Json, Refused, Server
 from playwright.sync_api import Page, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+UNCLUTTERED = {"Comfy.TutorialCompleted": True, "Comfy.RightSidePanel.IsOpen": False}
 READY = "window.app?.extensionManager?.workflow?.activeWorkflow && window.app.graph.nodes.length"
 QUEUE = """() => new Promise((done) => {
     for (const kind of ["execution_success", "execution_error"])
@@ -47,7 +48,7 @@ class Frontend:
 
 @contextmanager
 def opened(server: Server, width: int = 1500, height: int = 800, **settings: Any) -> Iterator[Frontend]:
-    server.fetch("/api/settings", {"Comfy.TutorialCompleted": True, **settings})
+    server.fetch("/api/settings", {**UNCLUTTERED, **settings})
     with (
         sync_playwright() as driver,
         driver.chromium.launch(executable_path=chromium(), args=QUIET) as browser,
