@@ -9,7 +9,7 @@ from ..core.errors import FacewrightError
 from ..faces.landmarks import face_frame
 from ..faces.portrait import Detection
 from ..renderers.filters import inside, resize
-from ..renderers.frames import Frame, crop
+from ..renderers.frames import Frame, view_of
 from .canvas import Canvas
 from .masks import fitted_mask
 
@@ -39,7 +39,7 @@ class Placement:
 def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Placement]:
     """An upright RGB crop of each face."""
     frames = tuple(face_frame(face.landmarks, asked.extent, asked.size) for face in detection.faces)
-    crops = [crop(detection.picture[:3], frame, "bicubic", "reflection").clamp(0, 1) for frame in frames]
+    crops = [view_of(detection.picture[:3], frame, "bicubic", "reflection") for frame in frames]
     return crops, Placement(
         detection.picture[: -1 if detection.terms.masked else None], frames, detection.terms.protect
     )

@@ -10,7 +10,7 @@ from ..model_loaders.assets import load_delighter
 from ..networks.finishers import DELIGHTER_SIZE, DELIGHTER_SPANS
 from ..renderers.colour import luminance, tintable
 from ..renderers.filters import blur, fill, grow
-from ..renderers.frames import Frame, crop, reframe
+from ..renderers.frames import Frame, reframe, view_of
 
 EVENING = 0.85  # a face with none of its own shading left looks drawn
 GENTLE = 0.25  # a log gain
@@ -20,7 +20,7 @@ GENTLE = 0.25  # a log gain
 def evening(picture: Tensor, subject: Subject, frame: Frame) -> Tensor:
     """`[3, H, W]` on `frame`: the log gain that lights the skin evenly, and keeps its mean colour."""
     own = face_frame(subject.face.landmarks, DELIGHTER_SPANS, DELIGHTER_SIZE)
-    view = crop(picture, own, padding="reflection").clamp_(0, 1)
+    view = view_of(picture, own, padding="reflection")
     gain = load_delighter()(view[None])[0]
     gain = luminance(gain).lerp(gain, 0.65 * tintable(blur(view, 1.5)))  # it is less sure of colour
     whites = grow(region(subject.face.landmarks, own, "eyes", "mouth_inside"), 1.0)  # they are not shine

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, pixel_grid, view_of
 from ..renderers.outlines import between, curve
 
 EYE_WIDTH = 0.3  # in eye spans
@@ -53,5 +53,5 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye, largest: int = 
         eye.outwards * (2 * xs[0] - upper[0, 0] - upper[-1, 0]) / (upper[-1, 0] - upper[0, 0]).clamp(min=1)
     )
     radius = max(float((iris[1:] - iris[0]).norm(dim=1).mean()), 1.0)
-    view = crop(picture, frame, "bicubic").clamp(0, 1)
+    view = view_of(picture, frame, "bicubic")
     return EyeView(frame, view, size, xs, ys, top, torch.maximum(top, bottom), outward, iris[0], radius)

@@ -9,7 +9,7 @@ from ..faces.lips import OWN_TEETH, SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
 from ..renderers.filters import smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, crop, pixel_grid, view_of
 from ..renderers.outlines import between, curve
 from .canvas import Canvas
 from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
@@ -49,7 +49,7 @@ def fill_mouth(
     x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
     hole = between(curve(now[0], x), curve(now[1], x), y, 1 + 0.006 * span)
     if shown.min() < 1:
-        view = crop(canvas.colour, frame).clamp(0, 1)
+        view = view_of(canvas.colour, frame)
         made = None if own else lent_teeth(subject, view, now, jaws)
         if made is None:  # little light gets between close lips
             made = paint_interior(view, now[0], now[1], jaws) * (

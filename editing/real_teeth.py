@@ -11,7 +11,7 @@ from ..faces.portrait import Subject
 from ..faces.regions import region
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, mean_within, smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, pixel_grid, view_of
 from ..renderers.outlines import curve
 from ..renderers.resample import sample
 from .mouth_interior import Jaws, in_look, read_look
@@ -78,7 +78,7 @@ def lent_teeth(subject: Subject, view: Tensor, now: Tensor, jaws: Jaws) -> Tenso
         return None
     landmarks = subject.lender.main.face.landmarks
     frame = names.mouth_frame(landmarks, jaws.span)
-    theirs = crop(subject.lender.picture[:3], frame, "bicubic").clamp(0, 1)
+    theirs = view_of(subject.lender.picture[:3], frame, "bicubic")
     was = lip_curves(into_flesh(landmarks, 0.002), frame)
     look, their_look = (
         read_look(view, now[0], now[1], jaws),

@@ -11,7 +11,7 @@ from ..faces.regions import height_on_face, region, whole_face
 from ..faces.surface import Surface, fitted_surface
 from ..renderers.colour import GAMMA, luminance, on_skin, tintable, to_linear, to_srgb
 from ..renderers.filters import blur, blur_within, gradient, grow, mean_within, smoothstep, unit
-from ..renderers.frames import Box, Frame, crop
+from ..renderers.frames import Box, Frame, crop, view_of
 from ..renderers.shading import cast_shadow, gloss, shade
 from .canvas import Canvas
 from .delighting import EVENING, evening
@@ -45,7 +45,7 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     old, new = subject.fitted, subject.edited
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
     span, seen = old.scale / frame.step, fitted_surface(subject.head, old, frame)
-    view, person = crop(canvas.colour, frame).clamp_(min=0), subject.parts.person(frame)
+    view, person = view_of(canvas.colour, frame), subject.parts.person(frame)
     skin, face, hollows = (
         subject.parts.mask(frame, "skin", "glasses"),
         _face(subject, frame),

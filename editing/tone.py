@@ -10,7 +10,7 @@ from ..faces.regions import height_on_face, plain_skin, region
 from ..faces.transfer import how_shut
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, gradient, grow, length, mean_within, smoothstep
-from ..renderers.frames import Frame, crop
+from ..renderers.frames import Frame, crop, view_of
 from ..renderers.outlines import polygon
 from .canvas import Canvas
 from .eye_view import MIN_SIZE, EyeView, view_eye
@@ -27,7 +27,7 @@ def skin_colour(picture: Tensor, subject: Subject) -> Tensor:
     """`[3, 1, 1]`, read where skin is neither in shadow nor shining."""
     landmarks = subject.face.landmarks
     frame = names.face_frame(landmarks, 2.0, 64)
-    view = crop(picture, frame).clamp_(min=0)
+    view = view_of(picture, frame)
     weight = polygon(frame, landmarks[MIDFACE]) + 0.1 * plain_skin(landmarks, frame)
     weight = weight * (subject.parts.mask(frame, "skin") + 1e-3)
     off = (luminance(view) + 0.02).log() - (mean_within(luminance(view), weight) + 0.02).log()
@@ -78,7 +78,7 @@ def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
     least = 0.7 if new_tint.norm() > tint.norm() else 0.0
     skinlike = ((hue * tint).sum(0) / (tint.square().sum() + 1e-3)).clamp(least, 1.2 - 0.2 * least)
     # Pigment colours the light that enters the skin, not the shine on top of it.
-    diffuse = (1.1 * luminance(own) / (luminance(picture).clamp_(min=0) + 1e-3)).clamp(max=1)
+    diffuse = (1.1 * luminance(own) / (luminance(picture) + 1e-3)).clamp(max=1)
     change = luminance(goal) / luminance(own) - 1
     brightness = 1 + change * diffuse ** (1.5 if change > 0 else 0.3)
     tinting = (1 + skinlike * (new_tint - tint) / (1 + tint)).clamp(min=0.1)
@@ -89,7 +89,7 @@ def toning(picture: Tensor, own: Tensor, goal: Tensor) -> Tensor:
 
 def recolour_skin(canvas: Canvas, subject: Subject, own: Tensor, goal: Tensor) -> None:
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
-    view, span = crop(canvas.colour, frame).clamp_(min=0), subject.fitted.scale / frame.step
+    view, span = view_of(canvas.colour, frame), subject.fitted.scale / frame.step
     whites = region(subject.face.landmarks, frame, "eyes", "mouth_inside")
     gain = torch.lerp(toning(view, own, goal), (luminance(goal) / luminance(own)) ** 0.4, whites)
     # A pale rim at the hairline shows far more than hair darkened a little too far.

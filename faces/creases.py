@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ..renderers.colour import luminance
+from ..renderers.colour import luminance, to_log
 from ..renderers.filters import blur, blur_within, grow, mean_within, smoothstep
 from ..renderers.frames import Frame, crop
 from .atlas import ATLAS, SPAN, from_atlas, layout, to_atlas
@@ -49,9 +49,7 @@ def measure_creases(
 ) -> Tensor:
     """The cheeks' shading on the atlas, less what the learnt folds explain."""
     frame, (skin, cheeks) = face_frame(landmarks, 2.3, 160), _zones(head)
-    layers = torch.cat(
-        [(luminance(crop(picture, frame)).clamp(min=0) + 0.04).log(), parts.mask(frame, "skin")]
-    )
+    layers = torch.cat([to_log(luminance(crop(picture, frame))), parts.mask(frame, "skin")])
     shading, bare = to_atlas(layers, frame.from_picture(landmarks[:, :2]), head).split(1)
     seen = skin * smoothstep(bare, 0.7, 0.95)
     detail = blur_within(shading, seen, FINEST * SPAN) - blur_within(shading, seen, 0.15 * SPAN)
@@ -76,7 +74,7 @@ def crease_gain(
     layers = torch.cat([change, *_zones(head), _smile_lines(head).expand_as(change)])
     change, skin, cheeks, lower = from_atlas(layers, landmarks, head, frame).split(1)
     if share := undone(old.expression, new.expression):
-        span, shading = eye_span(landmarks) / frame.step, (luminance(view).clamp(min=0) + 0.04).log()
+        span, shading = eye_span(landmarks) / frame.step, to_log(luminance(view))
         lines = blur(shading, 0.004 * span) - blur_within(shading, skin, FINEST * span)
         # Skin that is lined all over is lined at rest too.
         usual = mean_within(lines.abs(), skin * (1 - cheeks))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, smoothstep
-from ..renderers.frames import crop
+from ..renderers.frames import view_of
 from ..renderers.resample import sample
 from .landmarks import LOWER_LIP_INNER, UPPER_LIP_INNER, eye_span, mouth_frame
 from .tracker import Face
@@ -26,7 +26,7 @@ def snapped(picture: Tensor, face: Face) -> Face:
 def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
     """Shut lips move to the dark line between them, parted ones to where their red ends."""
     frame = mouth_frame(landmarks, SPAN)
-    view = crop(picture, frame) + 0.03
+    view = view_of(picture, frame) + 0.03
     upper, lower = (frame.from_picture(landmarks[lip, :2]) for lip in (UPPER_LIP_INNER, LOWER_LIP_INNER))
     middle = (upper + lower) / 2
     brightness = luminance(view).log()

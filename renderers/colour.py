@@ -6,6 +6,7 @@ Light is linearised with a plain power, so that a gain in light is also a gain i
 from torch import Tensor
 
 GAMMA = 2.2
+TOE = 0.04  # added before a logarithm, so that noise in the blacks does not count
 
 
 def to_linear(picture: Tensor) -> Tensor:
@@ -14,6 +15,10 @@ def to_linear(picture: Tensor) -> Tensor:
 
 def to_srgb(light: Tensor) -> Tensor:
     return light.clamp(min=0) ** (1 / GAMMA)
+
+
+def to_log(picture: Tensor) -> Tensor:
+    return (picture.clamp(min=0) + TOE).log()
 
 
 def luminance(picture: Tensor) -> Tensor:

@@ -147,6 +147,11 @@ def crop(picture: Tensor, frame: Frame, mode: str = "bilinear", padding: str = "
     return read(region, *frame.within(pixels).lines(picture.device), mode, padding)
 
 
+def view_of(picture: Tensor, frame: Frame, mode: str = "bilinear", padding: str = "border") -> Tensor:
+    """As `crop`, for colours that must lie in 0..1. Bicubic reading overshoots, as can a given picture."""
+    return crop(picture, frame, mode, padding).clamp_(0, 1)
+
+
 def uncrop(layer: Tensor, frame: Frame, box: Box, mode: str = "bilinear", padding: str = "zeros") -> Tensor:
     """A layer drawn in the frame, resampled on the picture's pixels inside `box`."""
     return read(layer, *frame.inward(*box.lines(layer.device)), mode, padding)

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..renderers.colour import luminance, on_skin
+from ..renderers.colour import TOE, luminance, on_skin, to_log
 from ..renderers.filters import blur, blur_within, length, mean_within, resize, smoothstep
 from ..renderers.poisson import membrane
 from ..renderers.resample import sample
-
-TOE = 0.04  # added before a logarithm, so that noise in the blacks does not count
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +24,10 @@ class Overlay:
     mirror: Tensor  # [H, W, 2] the matching place on the other side
 
 
-def _log(picture: Tensor) -> Tensor:
-    return (picture.clamp(min=0) + TOE).log()
-
-
 def match_contrast(skin: Tensor, overlay: Overlay) -> tuple[Tensor, Tensor]:
     """`skin` with highlights, shadows and blotches of colour little stronger than the target's, and the
     share of its contrast that is left."""
-    logs = _log(skin), _log(overlay.target)
+    logs = to_log(skin), to_log(overlay.target)
     detail, theirs = (log - blur_within(log, overlay.plain, 0.15 * overlay.span) for log in logs)
     shaven = overlay.plain * (1 - 0.9 * overlay.beard)
     keep = _strengths(theirs, shaven) / _strengths(detail, shaven)
@@ -49,7 +43,7 @@ def smoothing(skin: Tensor, overlay: Overlay) -> Tensor:
     """The gain that leaves the target no more lined than `skin`. Its wrinkles would frame a smoother face."""
     own, theirs = (
         grey - blur_within(grey, overlay.plain + 1e-3, 0.035 * overlay.span)
-        for grey in (_log(luminance(picture)) for picture in (skin, overlay.target))
+        for grey in (to_log(luminance(picture)) for picture in (skin, overlay.target))
     )
     have, want = (mean_within(lines.abs(), overlay.plain) + 1e-4 for lines in (own, theirs))
     return (-(1 - have / want).clamp(0, 0.75) * 0.3 * (theirs / 0.3).tanh() * (1 - overlay.features)).exp()
@@ -69,7 +63,7 @@ def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
     right, and the broad shading. A Poisson membrane then removes the step at the rim.
     """
     span, plain, area = overlay.span, overlay.plain, overlay.area
-    ratio = blur_within(_log(overlay.target) - _log(skin), plain, 0.035 * span)
+    ratio = blur_within(to_log(overlay.target) - to_log(skin), plain, 0.035 * span)
     mirrored = sample(ratio, overlay.mirror)
     # Where both sides of the jaw differ from the rest of the face, one of the two has a beard.
     odd = (ratio + mirrored) / 2 - mean_within(ratio, plain * (1 - overlay.beard) + 1e-6)
@@ -78,7 +72,7 @@ def match_light(skin: Tensor, overlay: Overlay) -> Tensor:
     uneven = luminance(ratio - broad)
     light = broad + 0.7 * ((uneven - sample(uneven, overlay.mirror)) / 1.4).tanh()
     rim = membrane(_limited(ratio - light, 0.5, 0.12) * shaven.sqrt(), blur(area, 0.02 * span) > 0.7)
-    return on_skin((light + rim * smoothstep(blur(area, 0.15 * span), 1.0, 0.7)).exp(), skin.clamp(min=0))
+    return on_skin((light + rim * smoothstep(blur(area, 0.15 * span), 1.0, 0.7)).exp(), skin)
 
 
 def _limited(change: Tensor, brightness: float, tint: float) -> Tensor:

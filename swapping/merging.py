@@ -16,11 +16,10 @@ from ..faces.fit import mean_head
 from ..faces.lips import lip_gap
 from ..faces.portrait import Portrait, Subject
 from ..faces.regions import plain_skin, whole_face
-from ..renderers.colour import luminance
+from ..renderers.colour import TOE, luminance, to_log
 from ..renderers.filters import blur, blur_within, resize, smoothstep
 from ..renderers.frames import Box, reframe
 from .identity import turned_away
-from .matching import TOE
 from .projection import bare_face, project
 from .texture import coarse_frame
 
@@ -85,11 +84,11 @@ def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tup
     bare, plain = bare_face(subject, frame), plain_skin(landmarks, frame)
     # As the others are. In the mean, a harsh shadow would pass for gentle shading, and stay.
     canvas.shade(frame, (-harsh_light(picture, subject, frame) * blur(bare, 0.03 * span)).exp())
-    log = (resize(own, size) + TOE).log()
+    log = to_log(resize(own, size))
     shading, filling, known = torch.zeros_like(log), torch.zeros_like(own), torch.full_like(bare, 1e-4)
     for other in others:
         skin, usable = project(other.picture[:3], other.main, subject, box, frame)
-        ratio = blur_within((resize(skin, size) + TOE).log() - log, usable * bare * plain + 1e-6, 0.06 * span)
+        ratio = blur_within(to_log(resize(skin, size)) - log, usable * bare * plain + 1e-6, 0.06 * span)
         shading += luminance(ratio).lerp(ratio, colourful(skin_colour(other.picture[:3], other.main)))
         filling += ((skin + TOE) * resize((-ratio).exp(), box.size) - TOE) * resize(usable, box.size)
         known += usable

@@ -13,12 +13,12 @@ from ..faces.creases import crease_gain, ironed, undone
 from ..faces.lips import into_flesh
 from ..faces.portrait import Subject
 from ..faces.regions import height_on_face, region, whole_face
-from ..renderers.colour import luminance, on_skin
+from ..renderers.colour import TOE, luminance, on_skin
 from ..renderers.filters import blur, blur_within, grow, mean_within, resize, smoothstep
 from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import sample
-from .matching import TOE, Overlay, match_contrast, match_grain, match_light, smoothing
+from .matching import Overlay, match_contrast, match_grain, match_light, smoothing
 from .projection import awake, project
 
 CELLS_PER_SPAN = 56

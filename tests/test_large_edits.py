@@ -161,3 +161,9 @@ def test_pixels_a_little_below_black_spoil_nothing(woman, grinning):
     patch(rung.picture, woman.main.face.landmarks[50], 12).fill_(-0.06)
     lit = edited(rung, light_azimuth=60, yaw=10, smile=1, blink=1).picture
     assert all(each.isfinite().all() for each in (lit, swapped(rung, grinning), swapped(grinning, rung)))
+
+
+def test_pixels_below_black_between_the_lips_do_not_lose_them(woman, look):
+    rung, landmarks = woman.picture.clone(), woman.main.face.landmarks
+    patch(rung, landmarks[13]).fill_(-0.08)
+    assert (look(rung).main.face.landmarks - landmarks).abs().max() < 0.1 * woman.main.fitted.scale
