@@ -55,7 +55,7 @@ def lifted(canvas: Canvas, subject: Subject, box: Box) -> Lifted:
     face = grow(whole_face(subject.face.landmarks, frame), -0.04 * span)
     person = torch.maximum(subject.parts.person(frame), face)
     hole = grow(smoothstep(person, 0.1, 0.4), 0.06 * span)
-    fine = frame.resized(round(frame.width * min(frame.step, 3)))
+    fine = frame.finer(3)
     matte = smoothstep(guided(person, crop(canvas.colour, fine), 0.025 * span), 0.15, 0.85)
     matte = uncrop(matte.mul_(resize(hole, matte.shape[1:])), fine, around, padding="border")
     wall = torch.cat([_continued(crop(canvas.picture, frame), (hole < 0.1).float()), hole])

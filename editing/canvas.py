@@ -53,11 +53,9 @@ class Canvas:
         if (cover := parts.cover(frame)) is None:
             yield
             return
-        box, fine = frame.box(self.picture), frame.resized(round(frame.width * min(max(frame.step, 1), 2)))
-        before, edge = (
-            box.of(self.colour).clone(),
-            smoothstep(guided(cover, crop(self.colour, fine), 1.0), 0.2, 0.7),
-        )
+        box, fine = frame.box(self.picture), frame.finer(2)
+        before = box.of(self.colour).clone()
+        edge = smoothstep(guided(cover, crop(self.colour, fine), 1.0), 0.2, 0.7)
         yield
         spared = uncrop(edge, fine, box)
         box.of(self.colour).lerp_(before, spared)
@@ -79,7 +77,7 @@ class Canvas:
     ) -> None:
         """As `shade`, inside a rough mask. Its edge is drawn to the picture's own from `reach` cells away,
         and counts as outside below `cut[0]` and inside above `cut[1]`."""
-        fine = frame.resized(round(frame.width * min(frame.step, 3)))
+        fine = frame.finer(3)
         edge = smoothstep(guided(mask, crop(self.colour, fine), reach), *cut)
         self.shade(fine, resize(gain - 1, edge.shape[1:]).mul_(edge).add_(1))
 

@@ -41,9 +41,7 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye, largest: int = 
     width = EYE_WIDTH * names.eye_span(landmarks)
     size = min(max(width, MIN_SIZE), largest)
     x, y = landmarks[eye.upper + eye.lower, :2].mean(0).tolist()
-    frame = Frame(
-        (x, y), width / size, names.slant(landmarks[33], landmarks[263]), round(2 * size), round(1.7 * size)
-    )
+    frame = Frame((x, y), width / size, names.roll_of(landmarks), round(2 * size), round(1.7 * size))
     upper, lower, iris = (
         frame.from_picture(landmarks[points, :2]) for points in (eye.upper, eye.lower, eye.iris)
     )

@@ -22,8 +22,7 @@ TIGHT, LOOSE, FREE = 3e-4, 1e-2, 1e4
 def _knots() -> tuple[Tensor, Tensor, Tensor]:
     """The landmarks that steer, their slack, and +1 on the lower lip, -1 on the upper."""
     slack, lip = torch.full((names.MESH_POINTS,), LOOSE), torch.zeros(names.MESH_POINTS)
-    lids = [point for eye in names.EYES for point in eye.upper + eye.lower]
-    slack[names.LIP_POINTS + lids] = TIGHT
+    slack[names.LIP_POINTS + names.LIDS] = TIGHT
     slack[names.NOSE + names.BROWS[0] + names.BROWS[1]] = LOOSE / 4
     lip[names.UPPER_LIP_INNER[1:-1] + names.UPPER_LIP_OUTER[1:-1]] = -1
     lip[names.LOWER_LIP_INNER[1:-1] + names.LOWER_LIP_OUTER[1:-1]] = 1

@@ -74,7 +74,7 @@ def restore_grain_(layer: Tensor, picture: Tensor, box: Box, frame: Frame, flow:
         return
     grain = _softened(box.of(picture[1:2]) - blur(box.of(picture[1:2]), max(0.009 * span, 1)), 0.05)
     (x, y), period = frame.inward(x, y), STRIP * span / frame.step
-    inner = frame.within(Frame((box.left, box.top), 1, 0, 0, 0))
+    inner = frame.within(Frame.axes((box.left, box.top)))
 
     def carried(ahead: Tensor | float, across: Tensor | float) -> Tensor:
         dx, dy = read(flow, x - ahead, y)

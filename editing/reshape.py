@@ -63,7 +63,7 @@ def _behind_glasses(new: Tensor, old: Tensor, subject: Subject) -> Tensor:
     frame = subject.parts.frame
     near = blur(subject.parts.mask(frame, "glasses"), 0.06 * subject.fitted.scale / frame.step)
     held = smoothstep(sample(near, frame.from_picture(old[None, :, :2])), 0.01, 0.08)[0].T
-    held[[point for eye in names.EYES for point in eye.upper + eye.lower]] *= 0.5
+    held[names.LIDS] *= 0.5
     return torch.lerp(new, old + (held * (new - old)).sum(0) / held.sum().clamp(min=1), held)
 
 

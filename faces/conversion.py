@@ -13,16 +13,16 @@ from ..core.errors import FacewrightError
 from ..networks.deca import DETAIL
 from ..renderers.colour import to_linear
 from ..renderers.rasteriser import vertex_areas
-from ..renderers.shading import even_light, harmonics
+from ..renderers.shading import harmonics
 from .correspondence import Correspondence, correspondence
 from .deca import CROP, Codes, Estimator, FlameHead, crop_frame
 from .edits import LIPS
 from .fit import fit_head, landmark_trust, similarity
 from .flame import FLIP
 from .flame_fit import fit_flame
-from .head import Head, HeadParams, rotation
+from .head import Head, HeadParams, turn_between
 from .landmarks import MESH_POINTS, SIXTY_EIGHT, eye_span
-from .light import STIFFNESS
+from .light import shown_areas, solve_light
 from .portrait import Subject
 
 HEADS = ("built-in", "flame")
@@ -71,7 +71,7 @@ def edited_flame(subject: Subject, flame: FlameHead) -> FlameHead:
         if not after.equal(before):
             flame = fit_flame(flame, shared.pins, after + offset, trust, free)
         before = after
-    zoom, turn = new.scale / old.scale, rotation(new.angles) @ rotation(old.angles).T
+    zoom, turn = new.scale / old.scale, turn_between(old, new)
     shift = zoom * turn @ (flame.shift - F.pad(old.position, (0, 1))) + F.pad(new.position, (0, 1))
     return replace(flame, scale=zoom * flame.scale, turn=turn @ flame.turn, shift=shift)
 
@@ -106,12 +106,9 @@ def _at_depth(flame: FlameHead, shared: Correspondence, points: Tensor) -> Flame
 def _light(codes: Codes, head: Head, params: HeadParams) -> Tensor:
     """The estimator's light as `estimate_light` would give it: linear, and averaging 1 over the face."""
     areas = vertex_areas(params.vertices(head), head.triangles)
-    shown = (-areas[:, 2]).clamp(min=0) * head.above_jaw() * (head.mesh.mean[:, 2] < 0)
-    normals, shown = F.normalize(areas, dim=1), shown / shown.sum()
-    shading = to_linear(codes.shade((normals * FLIP).T)).T + 1e-3
-    basis, prior = harmonics(normals.T), STIFFNESS.diag()
-    pull = (basis * shown) @ (shading / (shown @ shading)) + prior @ even_light()
-    return torch.linalg.solve((basis * shown) @ basis.T + prior, pull)
+    normals, shown = F.normalize(areas, dim=1), shown_areas(areas, head)
+    shading, shown = to_linear(codes.shade((normals * FLIP).T)).T + 1e-3, shown / shown.sum()
+    return solve_light(harmonics(normals.T), shading / (shown @ shading), shown)
 
 
 def _fitted_flame(subject: Subject, estimator: Estimator) -> FlameHead:

@@ -53,6 +53,7 @@ EYES = (
         1,
     ),
 )
+LIDS = [point for eye in EYES for point in eye.upper + eye.lower]
 
 # What each of the attention mesh's heads returns, in its order: the lips, then each eye with its brow.
 LIP_POINTS = [
@@ -104,11 +105,16 @@ def slant(left: Tensor, right: Tensor) -> float:
     return math.atan2(float(right[1] - left[1]), float(right[0] - left[0]))
 
 
+def roll_of(landmarks: Tensor) -> float:
+    """The slant of the outer eye corners."""
+    return slant(landmarks[33], landmarks[263])
+
+
 def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
     """An upright square about the middle of the face, `spans` eye spans wide."""
     outline = landmarks[OVAL, :2]
     centre = (outline.amin(0) + outline.amax(0)) / 2
-    return Frame.square(centre, spans * eye_span(landmarks), slant(landmarks[33], landmarks[263]), size)
+    return Frame.square(centre, spans * eye_span(landmarks), roll_of(landmarks), size)
 
 
 def ffhq_frame(landmarks: Tensor, size: int, share: float = 1.0) -> Frame:
@@ -125,5 +131,4 @@ def ffhq_frame(landmarks: Tensor, size: int, share: float = 1.0) -> Frame:
 def mouth_frame(landmarks: Tensor, span: float) -> Frame:
     """An upright window on the mouth, with `span` pixels to the eye span."""
     x, y = landmarks[[78, 308, 13, 14], :2].mean(0).tolist()
-    angle = slant(landmarks[33], landmarks[263])
-    return Frame((x, y), eye_span(landmarks) / span, angle, round(1.2 * span), round(0.9 * span))
+    return Frame((x, y), eye_span(landmarks) / span, roll_of(landmarks), round(1.2 * span), round(0.9 * span))

@@ -28,17 +28,24 @@ def estimate_light(
     skin = plain_skin(landmarks, frame) * (parts.mask(frame, "skin") + 1e-3)
     layers = sample(torch.cat([crop(picture, frame), skin]), frame.from_picture(vertices[None, :, :2]))
     areas = vertex_areas(vertices, head.triangles) / frame.step**2
-    # Each vertex counts for the skin that it shows to the camera.
-    weight = layers[3:] * (-areas[:, 2]).clamp(min=0) * head.above_jaw() * (head.mesh.mean[:, 2] < 0)
+    weight = layers[3:] * shown_areas(areas, head)
     colour = to_linear(layers[:3]) + 1e-3
     shading = colour / mean_within(colour, weight).clamp(min=1e-3)
     shading = torch.lerp(luminance(shading), shading, 0.3).flatten(1).T  # red cheeks are not red light
-    basis, weight, light = harmonics(F.normalize(areas, dim=1).T).T, weight.flatten(), even_light()
+    basis, weight = harmonics(F.normalize(areas, dim=1).T), weight.flatten()
     trust = weight
     for _ in range(3):
-        weighted = basis.T * trust / trust.sum().clamp(min=1)
-        light = torch.linalg.solve(
-            weighted @ basis + STIFFNESS.diag(), weighted @ shading + STIFFNESS.diag() @ even_light()
-        )
-        trust = weight / (1 + ((basis @ light - shading).mean(1) / 0.5) ** 2)
+        light = solve_light(basis, shading, trust / trust.sum().clamp(min=1))
+        trust = weight / (1 + ((basis.T @ light - shading).mean(1) / 0.5) ** 2)
     return light
+
+
+def shown_areas(areas: Tensor, head: Head) -> Tensor:
+    """`[V]`: how much of the face each vertex shows to the camera, from its `vertex_areas`."""
+    return (-areas[:, 2]).clamp(min=0) * head.above_jaw() * (head.mesh.mean[:, 2] < 0)
+
+
+def solve_light(basis: Tensor, shading: Tensor, weight: Tensor) -> Tensor:
+    """The light that best gives `[V, 3]` shading on `[9, V]` harmonics, with weights that sum to 1."""
+    weighted, prior = basis * weight, STIFFNESS.diag()
+    return torch.linalg.solve(weighted @ basis.T + prior, weighted @ shading + prior @ even_light())

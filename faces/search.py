@@ -103,7 +103,7 @@ def _scan(picture: Tensor, tiles: list[Frame], quarters: tuple[int, ...], tracke
 def _view(picture: Tensor, frame: Frame) -> Tensor:
     """For a detector. Of a large picture, three pixels each way are enough for one of its own."""
     stride = max(int(frame.step / 3), 1)
-    sparse = Frame((0.5 - stride / 2, 0.5 - stride / 2), stride, 0.0, 0, 0)
+    sparse = Frame.axes((0.5 - stride / 2, 0.5 - stride / 2), stride)
     return crop(picture[:, ::stride, ::stride], frame.within(sparse), padding="zeros") * 2 - 1
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.resample import sample
-from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL, slant
+from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL, roll_of, slant
 
 Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
@@ -69,7 +69,7 @@ class Face:
 
     @property
     def roll(self) -> float:
-        return slant(self.landmarks[33], self.landmarks[263])
+        return roll_of(self.landmarks)
 
 
 def follow(
@@ -113,7 +113,7 @@ def _drift(old: Frame, new: Frame) -> float:
 
 def _surround(points: Tensor, left: int, right: int) -> tuple[Frame, Tensor]:
     """Axes in the middle of the points and level with two of them, and 1.5 times their extent along each."""
-    level = Frame((0.0, 0.0), 1.0, slant(points[left], points[right]), 0, 0)
+    level = Frame.axes((0.0, 0.0), angle=slant(points[left], points[right]))
     low, high = level.from_picture(points).aminmax(dim=0)
     x, y = level.to_picture((low + high) / 2).tolist()
     return replace(level, centre=(x, y)), 1.5 * (high - low)

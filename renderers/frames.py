@@ -87,6 +87,15 @@ class Frame:
         centre = ((box.left + box.right) / 2, (box.top + box.bottom) / 2)
         return cls(centre, step, 0.0, math.ceil(width / step), math.ceil(height / step))
 
+    @classmethod
+    def axes(cls, origin: tuple[float, float], step: float = 1.0, angle: float = 0.0) -> "Frame":
+        """One without pixels, for converting points: its (0, 0) is at `origin`."""
+        return cls(origin, step, angle, 0, 0)
+
+    def finer(self, most: float) -> "Frame":
+        """The same window with up to `most` times the pixels across, but none smaller than the picture's."""
+        return self.resized(round(self.width * min(max(self.step, 1), most)))
+
     def resized(self, width: int) -> "Frame":
         """The same window with `width` pixels across."""
         zoom = width / self.width
@@ -121,11 +130,8 @@ class Frame:
     def box(self, picture: Tensor, margin: float = 0) -> Box:
         """The pixels of `picture` that the frame touches."""
         cos, sin = (abs(each(self.angle)) * self.step / 2 for each in (math.cos, math.sin))
-        (x, y), dx, dy = (
-            self.centre,
-            cos * self.width + sin * self.height,
-            sin * self.width + cos * self.height,
-        )
+        x, y = self.centre
+        dx, dy = cos * self.width + sin * self.height, sin * self.width + cos * self.height
         return Box.around(torch.tensor([[x - dx, y - dy], [x + dx, y + dy]]), picture, margin)
 
 
@@ -143,7 +149,7 @@ def crop(picture: Tensor, frame: Frame, mode: str = "bilinear", padding: str = "
     box = frame.box(picture, margin=2 * frame.step + 2)
     reduction = max(min(round(frame.step), *box.size), 1)
     region = reduced(box.of(picture), reduction) if reduction > 1 else box.of(picture)
-    pixels = Frame((box.left, box.top), reduction, 0.0, 0, 0)
+    pixels = Frame.axes((box.left, box.top), reduction)
     return read(region, *frame.within(pixels).lines(picture.device), mode, padding)
 
 

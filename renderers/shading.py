@@ -14,6 +14,8 @@ from .filters import smoothstep
 from .frames import pixel_grid
 from .resample import sample
 
+SHADOW_STEPS = 12
+
 
 def harmonics(normals: Tensor) -> Tensor:
     """`[3, ...]` unit normals as `[9, ...]` basis values."""
@@ -53,13 +55,13 @@ def gloss(normals: Tensor, towards: Tensor) -> Tensor:
     return towards.norm().clamp(max=1) * (0.8 * (45 * off).exp() + 0.2 * (12 * off).exp())
 
 
-def cast_shadow(depth: Tensor, direction: Tensor, reach: float, steps: int = 12) -> Tensor:
+def cast_shadow(depth: Tensor, direction: Tensor, reach: float) -> Tensor:
     """1 where a `[1, H, W]` depth map hides a pixel from a light in `direction`, softening with distance.
 
     `depth` and `reach`, the longest shadow, are in pixels.
     """
     grid, shadow = pixel_grid(depth.shape[1], depth.shape[2], depth.device), torch.zeros_like(depth)
-    for distance in torch.linspace(reach / steps, reach, steps).tolist():
+    for distance in torch.linspace(reach / SHADOW_STEPS, reach, SHADOW_STEPS).tolist():
         buried = depth + distance * direction[2] - sample(depth, grid + distance * direction[:2])
         shadow = torch.maximum(shadow, smoothstep(buried / distance, -0.12, 0.3))
     return shadow

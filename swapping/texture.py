@@ -123,7 +123,7 @@ def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> 
 
 def _open_to_change(subject: Subject, frame: Frame, canvas: Canvas, box: Box) -> Tensor:
     """The target's bare skin: it keeps its hair, glasses, eyeballs and the inside of its mouth."""
-    fine = frame.resized(round(frame.width * min(frame.step, 4)))
+    fine = frame.finer(4)
     openings = region(into_flesh(awake(subject, 0.035), 0.008), fine, "eyes", "mouth_inside")
     openings = blur(openings, 0.006 * subject.fitted.scale / fine.step)
     bare = guided(subject.parts.mask(frame, "skin"), crop(canvas.colour, fine), 1.0)
