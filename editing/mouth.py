@@ -12,9 +12,11 @@ from ..renderers.filters import smoothstep
 from ..renderers.frames import Frame, crop, pixel_grid, view_of
 from ..renderers.outlines import between, curve
 from .canvas import Canvas
-from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
+from .mouth_interior import paint_interior
+from .mouth_opening import Jaws
 from .real_teeth import JAW_APART, lent_teeth, lip_curves, moved_teeth
 
+BITE_BELOW_LIPS = 0.03  # eye spans that the upper teeth typically reach below the line of closed lips
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 

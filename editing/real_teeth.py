@@ -14,7 +14,8 @@ from ..renderers.filters import blur, mean_within, smoothstep
 from ..renderers.frames import Frame, pixel_grid, view_of
 from ..renderers.outlines import curve
 from ..renderers.resample import sample
-from .mouth_interior import Jaws, in_look, read_look
+from .mouth_look import in_look, read_look
+from .mouth_opening import Jaws
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_APART = 0.025  # a drop, in eye spans, that opens a space between the rows of teeth

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 import torch
 
-from facewright.editing.mouth_interior import Jaws, paint_interior
+from facewright.editing.mouth_interior import paint_interior
+from facewright.editing.mouth_opening import Jaws
 from facewright.renderers.colour import luminance
 from facewright.renderers.filters import resize
 from facewright.renderers.outlines import between, curve
