@@ -22,22 +22,21 @@ def move_eyes(canvas: Canvas, subject: Subject) -> None:
     for eye in names.EYES:
         closure, gaze = _asked(subject, eye)
         if abs(closure) > 1e-3 or gaze.abs().max() > 1e-3:
-            view = view_eye(canvas.colour, subject.face.landmarks, eye)
-            shift = gaze.sin() * torch.tensor([1, -0.8]) * EYEBALL_RADIUS / EYE_WIDTH * view.size
-            edge = view.top + closure * (1 + 0.07 * closure**2) * (
-                view.bottom - view.top
-            )  # shut, it overlaps
-            lid, changed = draw_lid(view, edge, closure)
-            opening = view.opening(edge, view.bottom)
-            ball = _eyeball(view, edge, shift)
-            picture = torch.lerp(
-                lid, ball, view.opening(edge + 0.03 * view.size, view.bottom - 0.02 * view.size)
-            )
-            frames = smoothstep(subject.parts.mask(view.frame, "glasses"), 0.4, 0.7)
-            if (cover := subject.parts.cover(view.frame)) is not None:
-                frames = torch.maximum(frames, smoothstep(cover, 0.2, 0.7))
-            canvas.paint(view.frame, picture, torch.maximum(changed, opening) * (1 - frames))
-            canvas.invent(view.frame, (view.opening(view.top, view.bottom) - opening).abs())
+            _draw(canvas, subject, view_eye(canvas.colour, subject.face.landmarks, eye), closure, gaze)
+
+
+def _draw(canvas: Canvas, subject: Subject, eye: EyeView, closure: float, gaze: Tensor) -> None:
+    shift = gaze.sin() * torch.tensor([1, -0.8]) * EYEBALL_RADIUS / EYE_WIDTH * eye.size
+    edge = eye.top + closure * (1 + 0.07 * closure**2) * (eye.bottom - eye.top)  # shut, it overlaps
+    lid, changed = draw_lid(eye, edge, closure)
+    opening = eye.opening(edge, eye.bottom)
+    inner = eye.opening(edge + 0.03 * eye.size, eye.bottom - 0.02 * eye.size)
+    hidden = smoothstep(subject.parts.mask(eye.frame, "glasses"), 0.4, 0.7)
+    if (cover := subject.parts.cover(eye.frame)) is not None:
+        hidden = torch.maximum(hidden, smoothstep(cover, 0.2, 0.7))
+    picture = torch.lerp(lid, _eyeball(eye, edge, shift), inner)
+    canvas.paint(eye.frame, picture, torch.maximum(changed, opening) * (1 - hidden))
+    canvas.invent(eye.frame, (eye.opening(eye.top, eye.bottom) - opening).abs())
 
 
 def _asked(subject: Subject, eye: names.Eye) -> tuple[float, Tensor]:

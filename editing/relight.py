@@ -32,9 +32,8 @@ def relight(canvas: Canvas, subject: Subject) -> None:
 def _follow_turn(canvas: Canvas, subject: Subject) -> None:
     """The lamps stay where they are, so the side that turns towards them brightens."""
     old, frame = subject.fitted, face_frame(subject.face.landmarks, 2.8, 56)
-    normals = _modelled(
-        fitted_surface(subject.head, old, frame), _hollows(subject, frame), old.scale / frame.step
-    )
+    seen = fitted_surface(subject.head, old, frame)
+    normals = _modelled(seen, _hollows(subject, frame), old.scale / frame.step)
     light = old.light.mean(1, keepdim=True)
     ratio = _lifted(shade(_turned(normals, subject), light)) / _lifted(shade(normals, light))
     gain = to_srgb(ratio.clamp(0.4, 1.8)) ** (FOLLOWING * _face(subject, frame))
@@ -46,40 +45,41 @@ def _light_anew(canvas: Canvas, subject: Subject) -> None:
     frame, fade = subject.surroundings(canvas.picture, CELLS_PER_SPAN)
     span, seen = old.scale / frame.step, fitted_surface(subject.head, old, frame)
     view, person = view_of(canvas.colour, frame), subject.parts.person(frame)
-    skin, face, hollows = (
-        subject.parts.mask(frame, "skin", "glasses"),
-        _face(subject, frame),
-        _hollows(subject, frame),
-    )
+    skin = subject.parts.mask(frame, "skin", "glasses")
+    face, hollows = _face(subject, frame), _hollows(subject, frame)
     modelled, inflated = _modelled(seen, hollows, span), _inflated(person, span)
     before, after = (unit(inflated.lerp(own, face)) for own in (modelled, _turned(modelled, subject)))
     lamp = (new.light - new.own_light * old.light)[1:4].mean(1)
     shadow = _shadow(seen, turn_between(old, new).T @ lamp, span) * skin * (1 - hollows)
 
-    # Harmonics hold the photo's broad light. On skin, the network adds its hard shadows and its shine.
-    was = _lifted(shade(before, old.light))
-    if new.own_light < 1:
-        near = smoothstep(blur(skin * grow(seen.mask, 0.1 * span), 0.03 * span), 0.2, 0.8)
-        even = (GAMMA * evening(canvas.colour, subject, frame)).exp()
-        was = was.lerp(was ** (1 - (share := EVENING * (1 - new.own_light))) / even**share, near)
+    was = _old_shading(canvas.colour, subject, frame, before, skin, seen)
     ratio = _lifted(shade(after, new.light) * (1 - shadow)) / was
     # The old light is only estimated, so brightening is held back; off the face the shape is a guess too.
     gain = to_srgb(ratio / (1 + (luminance(ratio) - 1).clamp(min=0) / 4.5)) ** (0.9 + 0.3 * face)
     plain = _plain(subject, frame, face)
     gain = gain.lerp(_hue_held(gain, blur(view, 0.02 * span), plain), skin)
     shine = gloss(after, lamp) * (1 - shadow) ** 4 * _oily(subject, frame, view, plain)
-    tint = new.light[0, :, None, None] / new.light[0].mean()
     # Part of the shine is a gain, which the skin's pores break up. The rest is added, which pales it.
     matte = luminance(gain * blur(view, 0.04 * span)) + 0.03
     shine = (to_srgb(to_linear(matte) + shine) - matte) * (plain > 0)
-    canvas.shade_within(
-        frame, 1 + (gain * (1 + 0.5 * shine / matte) - 1) * fade, person, 0.04 * span, (0.4, 0.95)
-    )
-    canvas.glaze(
-        frame,
-        0.45 * shine * to_srgb(tint),
-        Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale),
-    )
+    gain = gain * (1 + 0.5 * shine / matte)
+    canvas.shade_within(frame, 1 + (gain - 1) * fade, person, 0.04 * span, (0.4, 0.95))
+    tint = new.light[0, :, None, None] / new.light[0].mean()
+    box = Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.4 * old.scale)
+    canvas.glaze(frame, 0.45 * shine * to_srgb(tint), box)
+
+
+def _old_shading(
+    picture: Tensor, subject: Subject, frame: Frame, normals: Tensor, skin: Tensor, seen: Surface
+) -> Tensor:
+    """Harmonics hold the photo's broad light. On skin, the network adds its hard shadows and its shine."""
+    broad, share = _lifted(shade(normals, subject.fitted.light)), EVENING * (1 - subject.edited.own_light)
+    if share <= 0:
+        return broad
+    span = subject.fitted.scale / frame.step
+    near = smoothstep(blur(skin * grow(seen.mask, 0.1 * span), 0.03 * span), 0.2, 0.8)
+    even = (GAMMA * evening(picture, subject, frame)).exp()
+    return broad.lerp(broad ** (1 - share) / even**share, near)
 
 
 def _lifted(irradiance: Tensor) -> Tensor:
@@ -96,10 +96,8 @@ def _face(subject: Subject, frame: Frame) -> Tensor:
 
 
 def _hollows(subject: Subject, frame: Frame) -> Tensor:
-    return grow(
-        region(subject.face.landmarks, frame, "mouth_inside", "eyes"),
-        0.02 * (subject.fitted.scale / frame.step),
-    )
+    span = subject.fitted.scale / frame.step
+    return grow(region(subject.face.landmarks, frame, "mouth_inside", "eyes"), 0.02 * span)
 
 
 def _plain(subject: Subject, frame: Frame, face: Tensor) -> Tensor:

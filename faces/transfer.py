@@ -36,32 +36,52 @@ def transfer(subject: Subject, reference: HeadParams, asked: Transfer) -> HeadPa
     change = {
         name: getattr(reference, name) - getattr(own, name) for aspect in taken for name in FIELDS[aspect]
     }
-    residual = (reference.residual - own.residual) * torch.tensor([1, 1, 0.25])  # depth is mostly noise
-    reshaped = torch.tensordot(reference.shape - own.shape, subject.head.landmarks.shape, 1)
-    alike = smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
     if "expression" in taken:  # creases count as expression only as far as the smiles differ
         apart = min(abs(smile_of(change["expression"])) / 0.4, 1.0)
-        change["creases"] = (0.45 + 0.55 * alike) * apart * (reference.creases - own.creases)
+        change["creases"] = (0.45 + 0.55 * _alike(own, reference)) * apart * (reference.creases - own.creases)
     if {"shape", "expression"} <= taken:
-        change["residual"] = residual
+        change["residual"] = _residual_change(own, reference)
     elif "shape" in taken:
-        slight = _at_rest(reference.expression) - _at_rest(own.expression)
-        resting = torch.tensordot(slight, subject.head.landmarks.expression, 1)
-        motion = sealed(_trusted(residual + resting, subject, reference)) + _profile(subject, reference)
-        change["residual"] = (
-            motion
-            - stray_smile(subject, reshaped + motion, smile_of(reference.expression))
-            - reopening(subject, reshaped + motion)
-        )
+        change["residual"] = _residual_of_shape(subject, reference)
     elif "expression" in taken:
-        # Between two photos of one person, what seems a change of shape is expression too.
-        whole = residual + reshaped + smile_of(change["expression"]) * _corners(subject)
-        whole = whole if "pose" in taken else whole + _profile(subject, reference)
-        change["residual"] = torch.lerp(LIPS * residual, whole, alike)
+        change["residual"] = _residual_of_expression(subject, reference, "pose" in taken)
     head = subject.edited
     if "light" in taken and change["light"].any():
         head = replace(head, own_light=head.own_light * max(1 - asked.amount, 0))
     return replace(head, **{name: getattr(head, name) + asked.amount * step for name, step in change.items()})
+
+
+def _alike(own: HeadParams, reference: HeadParams) -> Tensor:
+    """1 for two photos of one person, 0 for two people."""
+    return smoothstep((reference.shape - own.shape).norm(), UNLIKE, ALIKE)
+
+
+def _residual_change(own: HeadParams, reference: HeadParams) -> Tensor:
+    return (reference.residual - own.residual) * torch.tensor([1, 1, 0.25])  # depth is mostly noise
+
+
+def _reshaping(subject: Subject, reference: HeadParams) -> Tensor:
+    """How the reference's shape would move the landmarks."""
+    return torch.tensordot(reference.shape - subject.fitted.shape, subject.head.landmarks.shape, 1)
+
+
+def _residual_of_shape(subject: Subject, reference: HeadParams) -> Tensor:
+    own = subject.fitted
+    slight = _at_rest(reference.expression) - _at_rest(own.expression)
+    motion = _residual_change(own, reference) + torch.tensordot(slight, subject.head.landmarks.expression, 1)
+    motion = sealed(_trusted(motion, subject, reference)) + _profile(subject, reference)
+    whole = _reshaping(subject, reference) + motion
+    return motion - stray_smile(subject, whole, smile_of(reference.expression)) - reopening(subject, whole)
+
+
+def _residual_of_expression(subject: Subject, reference: HeadParams, with_pose: bool) -> Tensor:
+    """Between two photos of one person, what seems a change of shape is expression too."""
+    own = subject.fitted
+    residual, smile = _residual_change(own, reference), smile_of(reference.expression - own.expression)
+    whole = residual + _reshaping(subject, reference) + smile * _corners(subject)
+    if not with_pose:
+        whole = whole + _profile(subject, reference)
+    return torch.lerp(LIPS * residual, whole, _alike(own, reference))
 
 
 def driven(own: HeadParams, driver: Subject) -> HeadParams:
@@ -98,9 +118,8 @@ def stray_smile(subject: Subject, motion: Tensor, theirs: float = 0.0) -> Tensor
 
 def how_shut(subject: Subject, eye: Eye) -> Tensor:
     points = subject.face.landmarks[:, :2]
-    return smoothstep(
-        (points[eye.upper] - points[eye.lower]).norm(dim=1).max() / subject.fitted.scale, 0.08, 0.045
-    )
+    gap = (points[eye.upper] - points[eye.lower]).norm(dim=1).max()
+    return smoothstep(gap / subject.fitted.scale, 0.08, 0.045)
 
 
 def reopening(subject: Subject, motion: Tensor) -> Tensor:
@@ -119,10 +138,8 @@ def symmetric(subject: Subject, motion: Tensor) -> Tensor:
 
 def _trusted(motion: Tensor, subject: Subject, reference: HeadParams) -> Tensor:
     """A turned face is tracked with a lean of its own, so then only half of the symmetric part is shape."""
-    turned = smoothstep(
-        torch.maximum(subject.fitted.angles[0].abs(), reference.angles[0].abs()).rad2deg(), 8, 22
-    )
-    return motion.lerp(symmetric(subject, motion) / 2, turned)
+    yaw = torch.maximum(subject.fitted.angles[0].abs(), reference.angles[0].abs()).rad2deg()
+    return motion.lerp(symmetric(subject, motion) / 2, smoothstep(yaw, 8, 22))
 
 
 def _corners(subject: Subject) -> Tensor:

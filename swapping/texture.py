@@ -44,31 +44,36 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     _pluck_brows(canvas, subject, frame, usable, amount)
     if in_colour < 1:  # one photo is black and white, so colour can only be the target's
         tinted = luminance(skin) * (target + 0.01) / (luminance(target) + 0.01)
-        skin, theirs = (
-            torch.lerp(tinted, skin, in_colour),
-            torch.lerp(luminance(theirs) * goal / luminance(goal), theirs, in_colour),
-        )
+        skin = torch.lerp(tinted, skin, in_colour)
+        theirs = torch.lerp(luminance(theirs) * goal / luminance(goal), theirs, in_colour)
 
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
-    overlay, small = (
-        _overlay(subject, frame, resize(target, usable.shape[1:]), usable),
-        resize(skin, usable.shape[1:]),
-    )
+    small = resize(skin, usable.shape[1:])
+    overlay = _overlay(subject, frame, resize(target, usable.shape[1:]), usable)
     light = _light(harsh_light(canvas.colour, subject, frame), overlay)
     overlay = replace(overlay, target=overlay.target / light)
     toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
     softened, detail = match_contrast(toned, overlay)
     gain = light * match_light(softened, overlay)
-    slope = detail * (softened * gain + TOE) / (small + TOE)
-    skin = resize(softened * gain - slope * small, box.size).addcmul_(skin, resize(slope, box.size))
-    skin = match_grain(skin, target, overlay, span).clamp_(0, 1)
+    skin = match_grain(_following(skin, small, softened * gain, detail), target, overlay, span).clamp_(0, 1)
+
+    canvas.shade(frame, smoothing(softened, overlay) ** (amount * _surrounding_skin(subject, frame)))
     # The source's deepest shadows hold too little colour to be brightened.
     area = amount * overlay.area * blur(smoothstep(luminance(gain / light), 2.6, 1.9), 0.03 * overlay.span)
-    near = smoothstep(blur(whole_face(subject.face.landmarks, frame), 0.1 * overlay.span), 0.1, 0.5)
-    canvas.shade(
-        frame, smoothing(softened, overlay) ** (amount * near * grow(subject.parts.mask(frame, "skin"), -1.5))
-    )
     target.lerp_(skin, resize(area, box.size).mul_(_open_to_change(subject, frame, canvas, box)))
+
+
+def _following(skin: Tensor, small: Tensor, matched: Tensor, detail: Tensor) -> Tensor:
+    """`skin`, changed as its `small` copy was into `matched`, with that share of its finer `detail`."""
+    slope, size = detail * (matched + TOE) / (small + TOE), skin.shape[1:]
+    return resize(matched - slope * small, size).addcmul_(skin, resize(slope, size))
+
+
+def _surrounding_skin(subject: Subject, frame: Frame) -> Tensor:
+    """The skin of the face and just beyond."""
+    span = subject.fitted.scale / frame.step
+    near = smoothstep(blur(whole_face(subject.face.landmarks, frame), 0.1 * span), 0.1, 0.5)
+    return near * grow(subject.parts.mask(frame, "skin"), -1.5)
 
 
 def _pluck_brows(canvas: Canvas, subject: Subject, frame: Frame, usable: Tensor, amount: float) -> None:
@@ -110,15 +115,7 @@ def _overlay(subject: Subject, frame: Frame, target: Tensor, usable: Tensor) -> 
     features = grow(region(landmarks, frame, "eyes", "brows", "mouth"), 0.03 * span)
     plain = face * usable * grow(subject.parts.mask(frame, "skin"), -0.02 * span) * (1 - features)
     beard = smoothstep(height, 0.45, 0.3)
-    return Overlay(
-        target,
-        span,
-        area,
-        plain,
-        features,
-        beard,
-        mirror_places(landmarks, subject.head, frame),
-    )
+    return Overlay(target, span, area, plain, features, beard, mirror_places(landmarks, subject.head, frame))
 
 
 def _open_to_change(subject: Subject, frame: Frame, canvas: Canvas, box: Box) -> Tensor:
