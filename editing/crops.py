@@ -40,9 +40,8 @@ def crop_faces(detection: Detection, asked: Cropping) -> tuple[list[Tensor], Pla
     """An upright RGB crop of each face."""
     frames = tuple(face_frame(face.landmarks, asked.extent, asked.size) for face in detection.faces)
     crops = [view_of(detection.picture[:3], frame, "bicubic", "reflection") for frame in frames]
-    return crops, Placement(
-        detection.picture[: -1 if detection.terms.masked else None], frames, detection.terms.protect
-    )
+    picture = detection.picture[:-1] if detection.terms.masked else detection.picture
+    return crops, Placement(picture, frames, detection.terms.protect)
 
 
 def paste_faces(
@@ -62,8 +61,6 @@ def paste_faces(
         face = resize(face[:3], (frame.height, frame.width), "bicubic")
         alpha = inside(frame, asked.feather)
         canvas.paint(frame, face, alpha if masks is None else alpha * fitted_mask(masks[index], face, "face"))
-    return (
-        canvas.picture
-        if placement.protect is None
-        else canvas.picture.lerp_(placement.picture, placement.protect)
-    )
+    if placement.protect is not None:
+        canvas.picture.lerp_(placement.picture, placement.protect)
+    return canvas.picture

@@ -83,11 +83,8 @@ def restore_grain_(layer: Tensor, picture: Tensor, box: Box, frame: Frame, flow:
     def strips(place: Tensor) -> Tensor:
         """Each is shifted along itself, or what two neighbours share would be seen twice."""
         number = place.floor()
-        return (math.pi * (place - number)).sin() * carried(
-            (place - number - 0.5) * period, period * (2.4 * number).sin()
-        )
+        within = place - number
+        return (math.pi * within).sin() * carried((within - 0.5) * period, period * (2.4 * number).sin())
 
-    change = (1.25 * (strips(x / period) + strips(x / period + 7.5)) - carried(0, 0)) * weight.flatten()[
-        index
-    ]
-    layer.view(len(layer), -1)[:3].index_add_(1, index, change.expand(3, -1))
+    change = 1.25 * (strips(x / period) + strips(x / period + 7.5)) - carried(0, 0)
+    layer.view(len(layer), -1)[:3].index_add_(1, index, (change * weight.flatten()[index]).expand(3, -1))

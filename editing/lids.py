@@ -17,10 +17,8 @@ def draw_lid(eye: EyeView, edge: Tensor, closure: float) -> tuple[Tensor, Tensor
     lid = (LID + 0.15 * (closure < 0)) * size
     shift = fall * ((eye.y - eye.top + lid) / (lid - LASHES * size + fall).clamp(min=1)).clamp(0, 1)
     shift = shift * (eye.y < edge + 0.04 * size)
-    picture, changed = (
-        read(eye.picture, eye.x, eye.y - shift, "bicubic"),
-        smoothstep(shift.abs(), 0.0, 0.3)[None],
-    )
+    picture = read(eye.picture, eye.x, eye.y - shift, "bicubic")
+    changed = smoothstep(shift.abs(), 0.0, 0.3)[None]
     painted = float(smoothstep(torch.tensor(closure), 0.2, 0.6))
     if not painted:
         return picture, changed

@@ -53,10 +53,9 @@ def fill_mouth(
     if shown.min() < 1:
         view = view_of(canvas.colour, frame)
         made = None if own else lent_teeth(subject, view, now, jaws)
-        if made is None:  # little light gets between close lips
-            made = paint_interior(view, now[0], now[1], jaws) * (
-                0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)
-            )
+        if made is None:
+            light = 0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)  # little gets between close lips
+            made = light * paint_interior(view, now[0], now[1], jaws)
         teeth = torch.lerp(made, teeth, shown)
         canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
@@ -86,10 +85,7 @@ def _front_teeth(subject: Subject, params: HeadParams, frame: Frame) -> Tensor:
 
 
 def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
-    drop = (
-        JAW_TRAVEL
-        * span
-        * max(float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression), 0)
-    )
+    opened = float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression)
+    drop = JAW_TRAVEL * span * max(opened, 0)
     midline, bite = _front_teeth(subject, params, frame).tolist()
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))

@@ -51,14 +51,10 @@ def moved_teeth(
         return teeth, torch.ones_like(y)[None], jaws
     # The jaw has dropped: the painted upper row hides above the lip, and the painted lower row takes over.
     hidden = float(new_top.min()) - 2
-    solid = smoothstep((new_bite - y) / jaws.span, -0.006, 0.006) * smoothstep(
-        (bottom - top) / jaws.span, 0.01, 0.04
-    )
-    return (
-        teeth,
-        solid[None],
-        replace(jaws, bite=hidden, drop=float(new_bite[len(bite) // 2]) + 1.2 * drop - hidden),
-    )
+    above = smoothstep((new_bite - y) / jaws.span, -0.006, 0.006)
+    solid = above * smoothstep((bottom - top) / jaws.span, 0.01, 0.04)
+    painted = replace(jaws, bite=hidden, drop=float(new_bite[len(bite) // 2]) + 1.2 * drop - hidden)
+    return teeth, solid[None], painted
 
 
 def _bite(before: Tensor, x: Tensor, top: Tensor, bottom: Tensor, span: float) -> Tensor:
@@ -81,10 +77,8 @@ def lent_teeth(subject: Subject, view: Tensor, now: Tensor, jaws: Jaws) -> Tenso
     frame = names.mouth_frame(landmarks, jaws.span)
     theirs = view_of(subject.lender.picture[:3], frame, "bicubic")
     was = lip_curves(into_flesh(landmarks, 0.002), frame)
-    look, their_look = (
-        read_look(view, now[0], now[1], jaws),
-        read_look(theirs, was[0], was[1], Jaws(jaws.span, *was[0, 5].tolist())),
-    )
+    look = read_look(view, now[0], now[1], jaws)
+    their_look = read_look(theirs, was[0], was[1], Jaws(jaws.span, *was[0, 5].tolist()))
     enamel = mean_within(theirs, region(landmarks, frame, "mouth_inside") * theirs.amin(0) ** 6 + 1e-12)
     if their_look.colourful < look.colourful - 0.5 or luminance(enamel) < 0.7 * luminance(their_look.enamel):
         return None  # grey, dingy or in shadow

@@ -22,7 +22,7 @@ from ..renderers.filters import blur, blur_within, distance_to, grow, smoothstep
 from ..renderers.frames import Frame, reframe
 from ..renderers.poisson import membrane
 
-CELLS_PER_SPAN = SPAN = 32
+SPAN = 32  # cells to the eye span
 RELIEF = 1.13  # makes up for the depth that smoothing takes from nose and brow
 CROWN, TEMPLE, JAW = 0.45, 0.12, 0.42  # how far before the axis each part of the outline stands
 # The most that a row may shrink or stretch. Past these, the outline gives way.
@@ -76,10 +76,8 @@ def relief(subject: Subject, frame: Frame, angle: float) -> Relief:
     rigid = (math.cos(angle) - 1) * x - math.sin(angle) * depth
     middle = (x * seen.face).sum() / seen.face.sum().clamp(min=1)
     sliding = smoothstep(x - middle, 0.0, 0.4) * smoothstep(seen.height, 0.95, 0.6)
-    wanted, fastest = (
-        x + _between(seen, rigid, solid, angle).lerp(rigid, sliding),
-        _stretch(seen).cumsum(-1) / SPAN,
-    )
+    wanted = x + _between(seen, rigid, solid, angle).lerp(rigid, sliding)
+    fastest = _stretch(seen).cumsum(-1) / SPAN
     # What one row drags along, its neighbours share, or the outline would be notched.
     forced = blur((_limited(wanted, SHRINK * x, fastest) - wanted) * (1 - sliding), 0.14 * SPAN)
     front = _limited(wanted + 1.5 * forced * smoothstep(_spans_to(core), 0.0, 0.2), SHRINK * x, fastest)
@@ -102,13 +100,11 @@ def _between(seen: _Seen, rigid: Tensor, solid: Tensor, angle: float) -> Tensor:
         * smoothstep(outside, 0.6, 0.2)
     )
     temple = smoothstep(height, 0.4, 0.7) * smoothstep(height, 1.5, 1.0)
-    before = CROWN * smoothstep(height, 0.9, 1.5) + (JAW * jaw + TEMPLE * temple) * smoothstep(
-        seen.x, 0.4, -0.4
-    )
+    trailing = smoothstep(seen.x, 0.4, -0.4)
+    before = CROWN * smoothstep(height, 0.9, 1.5) + (JAW * jaw + TEMPLE * temple) * trailing
     solid = solid & (_spans_to(seen.person < 0.5) >= 0.1 * seen.level**2 - 0.001)
-    return blur(
-        membrane(rigid.where(solid, seen.level * math.sin(angle) * before), ~solid & ~still), 0.03 * SPAN
-    )
+    known = rigid.where(solid, seen.level * math.sin(angle) * before)
+    return blur(membrane(known, ~solid & ~still), 0.03 * SPAN)
 
 
 def _stretch(seen: _Seen) -> Tensor:
@@ -147,11 +143,8 @@ def _depth(seen: _Seen) -> tuple[Tensor, Tensor, Tensor]:
 
 def _rim(subject: Subject, frame: Frame) -> Tensor:
     """The depth of the nearest part of the face's outline. On a far side, that is well before the ear."""
-    head, across, coarse = (
-        subject.fitted,
-        subject.head.landmarks.mean[OVAL, 0],
-        frame.resized(frame.width // 4),
-    )
+    head, across = subject.fitted, subject.head.landmarks.mean[OVAL, 0]
+    coarse = frame.resized(frame.width // 4)
     apart = torch.cdist(coarse.grid() / head.scale, subject.face.landmarks[None, OVAL, :2] / head.scale)
     depth = head.landmarks(subject.head)[OVAL, 2] / head.scale - 0.07 * smoothstep(across.abs(), 0.3, 0.7)
     depth = depth - (across * head.angles[0].sin()).clamp(0, 0.25)

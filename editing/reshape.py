@@ -40,9 +40,8 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
         # A change of shape alone takes the teeth along.
         inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
         closed = lip_gap(new) < SHUT < lip_gap(old)  # then no sliver of teeth may come along
-        canvas.move(
-            box, face_flow(into_flesh(old, 0.008) if closed else old, new, box, subject.head, reach), hold
-        )
+        start = into_flesh(old, 0.008) if closed else old
+        canvas.move(box, face_flow(start, new, box, subject.head, reach), hold)
         if inside is not None:
             fill_mouth(canvas, inside, old, new, subject, params)
 

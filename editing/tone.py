@@ -45,9 +45,8 @@ def exposure(picture: Tensor, subject: Subject, skin: Tensor) -> Tensor:
     lit = scene.quantile(0.995) / 0.7
     whites = eyes.quantile(0.95) / 0.45 if len(eyes) > OPEN_EYES else lit
     around = (0.9 * whites).maximum(lit)
-    return torch.stack([whites.maximum(luminance(skin).squeeze() / 0.5).minimum(around), around]).clamp(
-        0.05, 1
-    )
+    on_face = whites.maximum(luminance(skin).squeeze() / 0.5).minimum(around)
+    return torch.stack([on_face, around]).clamp(0.05, 1)
 
 
 def colourful(colour: Tensor) -> float:

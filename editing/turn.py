@@ -21,7 +21,7 @@ from .backdrop import Lifted, lifted
 from .canvas import STILL, Canvas
 from .grain import restore_grain_
 from .holding import Hold
-from .relief import CELLS_PER_SPAN, relief
+from .relief import SPAN, relief
 
 Outline = Callable[[Tensor, Tensor], Tensor]
 MAX_TURN = 65  # degrees; only chained or transferred poses get there
@@ -35,17 +35,16 @@ def turn(canvas: Canvas, subject: Subject) -> None:
         return
     _check(old, new)
     margin = 0.3 + min(1.3 * sideways, 1.3)
-    cells = 4 * round((2.2 + margin) * CELLS_PER_SPAN / 2)
-    frame = Frame.square(old.position, cells / CELLS_PER_SPAN * old.scale, direction, cells)
+    cells = 4 * round((2.2 + margin) * SPAN / 2)
+    frame = Frame.square(old.position, cells / SPAN * old.scale, direction, cells)
     moved = relief(subject, frame, angle)
     swing = _swing(flat, shift, smoothstep(moved.head, margin, 0.05))
     face, rest = (_flow(places, swing) for places in (moved.face, moved.rest))
     person = subject.parts.person(frame)
-    near = grow(torch.maximum(person, along(person, face)), 0.1 * CELLS_PER_SPAN)[0] > 0.01
+    near = grow(torch.maximum(person, along(person, face)), 0.1 * SPAN)[0] > 0.01
     if (moving := near & (rest.abs().amax(0) * frame.step > STILL)).any():
-        _draw(
-            canvas, subject, frame, Box.around(frame.grid()[moving], canvas.picture, frame.step), face, rest
-        )
+        box = Box.around(frame.grid()[moving], canvas.picture, frame.step)
+        _draw(canvas, subject, frame, box, face, rest)
         canvas.invent(frame, smoothstep(squeeze(rest), 0.75, 0.55) * along(person, rest))
 
 
@@ -64,16 +63,16 @@ def _parts_of_turn(old: HeadParams, new: HeadParams) -> tuple[float, float, Tens
 def _swing(flat: Tensor, shift: Tensor, held: Tensor) -> Tensor:
     """The flow, in cells, of a motion in the plane that takes along what is `held`."""
     size = held.shape[-1] // 4
-    points = (4 * pixel_grid(size, size) - 2 * size) / CELLS_PER_SPAN
+    points = (4 * pixel_grid(size, size) - 2 * size) / SPAN
     small = resize(held, (size, size))
-    motion = small * (points @ flat.T + shift).movedim(-1, 0) * CELLS_PER_SPAN
+    motion = small * (points @ flat.T + shift).movedim(-1, 0) * SPAN
     return resize(blur(4 * invert(motion / 4, -small), 0.6), held.shape[1:], "bicubic")
 
 
 def _flow(places: Tensor, swing: Tensor) -> Tensor:
     """In cells: the turn that takes each to `places`, and then the swing."""
     size = places.shape[-1]
-    turning = along(blur(invert_rows(places * CELLS_PER_SPAN + size / 2), 0.7), swing)
+    turning = along(blur(invert_rows(places * SPAN + size / 2), 0.7), swing)
     return swing + torch.cat([turning, torch.zeros_like(turning)])
 
 
@@ -126,7 +125,7 @@ def _hold(canvas: Canvas, subject: Subject, frame: Frame) -> Hold | None:
     held = their_faces(subject.face, subject.neighbours, frame)
     if (cover := subject.parts.cover(frame)) is not None:
         patches, count = label(cover[0].numpy() > 0.15)
-        within = grow(whole_face(subject.face.landmarks, frame), 0.1 * CELLS_PER_SPAN)[0].numpy()
+        within = grow(whole_face(subject.face.landmarks, frame), 0.1 * SPAN)[0].numpy()
         outside = np.append(False, mean(within, patches, range(1, count + 1)) < 0.5)
         held = held + torch.from_numpy(outside[patches])
     return Hold.of(held if canvas.protect is None else held + 3 * crop(canvas.protect, frame), frame)

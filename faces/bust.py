@@ -39,9 +39,7 @@ def bust(picture: Tensor, subject: Subject) -> Bust:
     triangles = head.triangles[(head.mesh.mean[head.triangles, 1] < NECK).any(1)]
     x, y, z = head.mesh.mean[triangles].unbind(-1)
     angles = torch.atan2(x, -z)
-    angles = (angles.abs().clamp(max=REACH) * x.sum(1, keepdim=True).sign()).where(
-        angles.abs() > REACH, angles
-    )
+    angles = torch.where(angles.abs() > REACH, REACH * x.sum(1, keepdim=True).sign(), angles)
     places = torch.stack([0.5 + 0.499 * angles / REACH, ((y - TOP) / (NECK - TOP)).clamp(0, 1)], -1)
     points = head.mesh(edited.shape, edited.expression)[triangles]
     points[..., 1].clamp_(max=NECK)  # cut level

@@ -35,8 +35,6 @@ def covered(parts: Parts, picture: Tensor, face: Face, network: Callable[[Tensor
 def _solid(chance: Tensor, weight: Tensor) -> Tensor:
     """How far each patch counts. One that is faint or small is a shadow or a tattoo, as a rule."""
     patches, count = ndimage.label(chance.numpy() > DOUBT)
-    sure = (
-        np.bincount(patches.ravel(), (weight * (chance > SURE)).numpy().ravel(), count + 1)
-        * (SPANS / SIZE) ** 2
-    )
-    return smoothstep(torch.from_numpy(sure[patches]).float(), 0.5 * LEAST, 1.5 * LEAST)
+    sure = np.bincount(patches.ravel(), (weight * (chance > SURE)).numpy().ravel(), count + 1)
+    area = torch.from_numpy(sure[patches] * (SPANS / SIZE) ** 2).float()
+    return smoothstep(area, 0.5 * LEAST, 1.5 * LEAST)

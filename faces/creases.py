@@ -24,9 +24,8 @@ def _zones(head: Head) -> tuple[Tensor, Tensor]:
     """On the atlas: plain skin, and the part of it that a smile shades."""
     points = layout(head)[0]
     skin = plain_skin(points, ATLAS)
-    within = grow(region(points, ATLAS, "face"), -0.09 * SPAN) * (
-        1 - grow(region(points, ATLAS, "nose"), 0.02 * SPAN)
-    )
+    nose = grow(region(points, ATLAS, "nose"), 0.02 * SPAN)
+    within = grow(region(points, ATLAS, "face"), -0.09 * SPAN) * (1 - nose)
     return skin, skin * within * smoothstep(blur(head.folds.abs(), 0.11 * SPAN), 0.001, 0.007)
 
 
@@ -78,7 +77,6 @@ def crease_gain(
         lines = blur(shading, 0.004 * span) - blur_within(shading, skin, FINEST * span)
         # Skin that is lined all over is lined at rest too.
         usual = mean_within(lines.abs(), skin * (1 - cheeks))
-        change = change - share * smoothstep(usual, 0.075, 0.015) * cheeks * lower * lines.clamp(
-            -LIMIT, LIMIT
-        )
+        lines = lines.clamp(-LIMIT, LIMIT)
+        change = change - share * smoothstep(usual, 0.075, 0.015) * cheeks * lower * lines
     return change.exp()

@@ -62,25 +62,18 @@ def _either(amount: float, positive: Tensor, negative: Tensor) -> Tensor:
 
 
 def _wink(side: str) -> Tensor:
-    return units(
-        **{
-            f"eyeBlink{side}": 1,
-            f"cheekSquint{side}": 0.4,
-            f"browDown{side}": 0.35,
-            f"mouthSmile{side}": 0.15,
-        }
-    )
+    weights = {"eyeBlink": 1, "cheekSquint": 0.4, "browDown": 0.35, "mouthSmile": 0.15}
+    return units(**{name + side: weight for name, weight in weights.items()})
 
 
 def _smile(amount: float, own: Tensor, gap: float) -> Tensor:
     """The change that takes the photo's own smile `amount` of the way to a broad one, or to a sad mouth."""
     present = smile_of(own)
     if amount < 0:
-        undone = min(-amount * (1 + 0.6 / max(present, 0.1)), 1.0)
+        gone = min(-amount * (1 + 0.6 / max(present, 0.1)), 1.0)
         beyond = max(-amount * (present + 0.6) - present, 0.0)
-        return beyond * units(mouthFrown=1.2, mouthSmile=-0.3) - undone * own * (
-            units(mouthSmile=1) + OPENERS
-        )
+        grin = own * (units(mouthSmile=1) + OPENERS)
+        return beyond * units(mouthFrown=1.2, mouthSmile=-0.3) - gone * grin
     reached = amount * max(1.15 - present, 0.25)
     # Lips part only in a broad smile, and no further than the photo's own teeth can fill.
     room = 0.4 * gap if gap > OWN_TEETH else BROAD_GAP - gap
@@ -104,22 +97,15 @@ def edit_light(subject: Subject, asked: Light) -> HeadParams:
     key = _key(asked.light_azimuth, asked.light_elevation, asked.light_softness)
     # A level lamp leaves most of the photo's light from above, without which a face looks flat.
     key = key + 0.7 * max(1 - abs(asked.light_elevation) / 45, 0) * OVERHEAD * light
-    light = torch.lerp(light, key * tint, on * asked.light_strength)
-    kept = (
-        subject.edited.own_light
-        * (1 - asked.flatten)
-        * (1 - asked.light_front)
-        * (1 - on * asked.light_strength)
-    )
-    return replace(
-        subject.edited, light=light * (1 + (1 - on) * asked.light_strength * (tint - 1)), own_light=kept
-    )
+    share = on * asked.light_strength
+    light = torch.lerp(light, key * tint, share) * (1 + (1 - on) * asked.light_strength * (tint - 1))
+    kept = subject.edited.own_light * (1 - asked.flatten) * (1 - asked.light_front) * (1 - share)
+    return replace(subject.edited, light=light, own_light=kept)
 
 
 def _key(azimuth: float, elevation: float, softness: float) -> Tensor:
     """A lamp and a little ambient light, exposed for the front of the face."""
-    direction = rotation(torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])) @ torch.tensor(
-        [0, 0, -1.0]
-    )
-    light = lamp(direction, softness) + AMBIENT * even_light()
-    return 1.2 * light / shade(torch.tensor([0, 0, -1.0]), light).clamp(min=0.55)
+    angles = torch.tensor([math.radians(azimuth), math.radians(elevation), 0.0])
+    front = torch.tensor([0, 0, -1.0])
+    light = lamp(rotation(angles) @ front, softness) + AMBIENT * even_light()
+    return 1.2 * light / shade(front, light).clamp(min=0.55)

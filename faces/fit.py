@@ -140,9 +140,8 @@ def _solve(jacobian: Tensor, wanted: Tensor, free: int) -> Tensor:
     upper = lower.T
     bounded = torch.from_numpy(scipy.optimize.nnls(upper[free:, free:].numpy(), goal[free:].numpy())[0])
     rest = (goal[:free] - upper[:free, free:] @ bounded)[:, None]
-    return torch.cat(
-        [torch.linalg.solve_triangular(upper[:free, :free], rest, upper=True)[:, 0], bounded]
-    ).float()
+    unbounded = torch.linalg.solve_triangular(upper[:free, :free], rest, upper=True)[:, 0]
+    return torch.cat([unbounded, bounded]).float()
 
 
 def _gaze(local: Tensor) -> Tensor:

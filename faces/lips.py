@@ -36,10 +36,7 @@ def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
     edge = 3 * (flesh.roll(1, 1) - flesh.roll(-1, 1))
     gap = lower[:, 1:] - upper[:, 1:]
     parted = smoothstep(gap.max(), 0.02 * SPAN, 0.035 * SPAN)
-    upper, lower = (
-        torch.lerp(line, _shifted(upper, edge), parted),
-        torch.lerp(line, _shifted(lower, -edge), parted),
-    )
+    upper, lower = line.lerp(_shifted(upper, edge), parted), line.lerp(_shifted(lower, -edge), parted)
     middle = (upper + lower) / 2
     crossed = (lower[:, 1:] < upper[:, 1:]).index_fill(0, torch.tensor([0, -1]), True)
     moved = landmarks.clone()
@@ -50,9 +47,8 @@ def snap_lips(picture: Tensor, landmarks: Tensor) -> Tensor:
 
 def _shifted(points: Tensor, score: Tensor) -> Tensor:
     """Each point moved up or down to where `score` is best along its stretch of the curve."""
-    dense = F.interpolate(points.T[None], STEPS * (len(points) - 1) + 1, mode="linear", align_corners=True)[
-        0
-    ].T
+    columns = STEPS * (len(points) - 1) + 1
+    dense = F.interpolate(points.T[None], columns, mode="linear", align_corners=True)[0].T
     offsets = torch.arange(-REACH, REACH + 0.25, 0.5)
     strip = sample(score, dense + offsets[:, None, None] * torch.tensor([0.0, 1]))
     strip = F.avg_pool1d(strip, 2 * STEPS + 1, STEPS, STEPS, count_include_pad=False)[0]
@@ -64,9 +60,8 @@ def _shifted(points: Tensor, score: Tensor) -> Tensor:
 
 def lip_gap(landmarks: Tensor) -> float:
     """The widest opening between the lips, in eye spans."""
-    return float(
-        (landmarks[UPPER_LIP_INNER, :2] - landmarks[LOWER_LIP_INNER, :2]).norm(dim=1).max()
-    ) / eye_span(landmarks)
+    gaps = (landmarks[UPPER_LIP_INNER, :2] - landmarks[LOWER_LIP_INNER, :2]).norm(dim=1)
+    return float(gaps.max()) / eye_span(landmarks)
 
 
 def into_flesh(landmarks: Tensor, depth: float) -> Tensor:

@@ -36,12 +36,8 @@ def draw(points: Tensor, triangles: Tensor, frame: Frame, rasteriser: Rasteriser
 
 def surface(head: Head, params: HeadParams, frame: Frame, rasteriser: Rasteriser = rasterise) -> Surface:
     vertices = params.vertices(head)
-    values = [
-        vertex_normals(vertices, head.triangles),
-        vertices[:, 2:] / params.scale,
-        head.above_jaw()[:, None],
-    ]
-    values.append(head.mesh.mean[:, 1:2])
+    normals, height = vertex_normals(vertices, head.triangles), head.mesh.mean[:, 1:2]
+    values = [normals, vertices[:, 2:] / params.scale, head.above_jaw()[:, None], height]
     fragments = draw(vertices, head.triangles, frame, rasteriser)
     layers = fragments.interpolate(torch.cat(values, 1)[None], head.triangles)[0]
     mask = fragments.mask[0] * (layers[5:] < NECK)

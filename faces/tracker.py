@@ -92,9 +92,8 @@ def follow(
 def doubt(picture: Tensor, face: Face, tracker: Tracker) -> float:
     """How far the mesh disagrees with itself on the face's mirror image, as a share of the face's size."""
     view = framing(face.landmarks[:MESH_POINTS, :2])
-    x, y, _ = (
-        tracker.trunk(crop(picture, view.resized(MESH_SIZE)).flip(-1))[0].view(-1, 3)[MIDDLE + RIGHT + LEFT].T
-    )
+    points = tracker.trunk(crop(picture, view.resized(MESH_SIZE)).flip(-1))[0]
+    x, y, _ = points.view(-1, 3)[MIDDLE + RIGHT + LEFT].T
     mirrored = view.to_picture(torch.stack([CELLS - x, y], 1))
     return float((mirrored - face.landmarks[MIDDLE + LEFT + RIGHT, :2]).norm(dim=1).mean()) / face.size
 

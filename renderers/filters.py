@@ -87,9 +87,8 @@ def blur_within(picture: Tensor, weight: Tensor, sigma: float) -> Tensor:
 
 def mean_within(picture: Tensor, weight: Tensor) -> Tensor:
     """The weighted mean colour, `[C, 1, 1]`."""
-    return (picture * weight).sum((-2, -1), keepdim=True) / weight.sum((-2, -1), keepdim=True).clamp(
-        min=1e-12
-    )
+    total = weight.sum((-2, -1), keepdim=True).clamp(min=1e-12)
+    return (picture * weight).sum((-2, -1), keepdim=True) / total
 
 
 def grow(mask: Tensor, distance: float) -> Tensor:
@@ -111,8 +110,8 @@ def distance_to(mask: Tensor) -> Tensor:
 
 def soft_erode(mask: Tensor, distance: float, feather: float) -> Tensor:
     """Move a mask's edge exactly `distance` pixels inwards, then fade it over `feather` more."""
-    inside = mask[0].cpu().numpy() > 0.5
-    if inside.all() or not inside.any():
+    within = mask[0].cpu().numpy() > 0.5
+    if within.all() or not within.any():
         return (mask > 0.5).to(mask)
-    depth = distance_transform_edt(inside) - distance_transform_edt(~inside) - (inside - 0.5)
+    depth = distance_transform_edt(within) - distance_transform_edt(~within) - (within - 0.5)
     return smoothstep(torch.from_numpy(depth).to(mask)[None], distance - 0.5, distance + feather + 0.5)

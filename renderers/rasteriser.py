@@ -114,4 +114,4 @@ def vertex_areas(vertices: Tensor, triangles: Tensor) -> Tensor:
 
 
 def vertex_normals(vertices: Tensor, triangles: Tensor) -> Tensor:
-    return torch.nn.functional.normalize(vertex_areas(vertices, triangles), dim=-1)
+    return F.normalize(vertex_areas(vertices, triangles), dim=-1)

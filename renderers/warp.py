@@ -10,9 +10,8 @@ from .resample import read
 
 
 def _kernel(a: Tensor, b: Tensor) -> Tensor:
-    squared = torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2).clamp_(
-        min=1e-9
-    )
+    lengths = a.square().sum(1, keepdim=True) + b.square().sum(1)
+    squared = torch.addmm(lengths, a, b.T, alpha=-2).clamp_(min=1e-9)
     return torch.cat([squared.log().mul_(squared), torch.ones_like(a[:, :1]), a], 1)
 
 
@@ -27,8 +26,8 @@ def thin_plate(knots: Tensor, values: Tensor, slack: Tensor, points: Tensor) -> 
     goal = torch.cat([values, values.new_zeros(3, values.shape[1])]).double()
     loose = torch.nn.functional.pad(slack.double(), (0, 3))
     weights = torch.cat([torch.linalg.solve(system + row.diag(), goal) for row in loose], 1).float()
-    read = torch.cat([_kernel(chunk, knots) @ weights for chunk in points.flatten(0, 1).split(1024)])
-    return read.T.reshape(len(slack), -1, *points.shape[:2])
+    found = torch.cat([_kernel(chunk, knots) @ weights for chunk in points.flatten(0, 1).split(1024)])
+    return found.T.reshape(len(slack), -1, *points.shape[:2])
 
 
 def invert(motion: Tensor, depth: Tensor) -> Tensor:
