@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..faces import landmarks as names
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, pixel_grid, view_of
 from ..renderers.outlines import between, curve
 
 EYE_WIDTH = 0.3  # in eye spans
@@ -41,9 +41,7 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye, largest: int = 
     width = EYE_WIDTH * names.eye_span(landmarks)
     size = min(max(width, MIN_SIZE), largest)
     x, y = landmarks[eye.upper + eye.lower, :2].mean(0).tolist()
-    frame = Frame(
-        (x, y), width / size, names.slant(landmarks[33], landmarks[263]), round(2 * size), round(1.7 * size)
-    )
+    frame = Frame((x, y), width / size, names.roll_of(landmarks), round(2 * size), round(1.7 * size))
     upper, lower, iris = (
         frame.from_picture(landmarks[points, :2]) for points in (eye.upper, eye.lower, eye.iris)
     )
@@ -53,5 +51,5 @@ def view_eye(picture: Tensor, landmarks: Tensor, eye: names.Eye, largest: int = 
         eye.outwards * (2 * xs[0] - upper[0, 0] - upper[-1, 0]) / (upper[-1, 0] - upper[0, 0]).clamp(min=1)
     )
     radius = max(float((iris[1:] - iris[0]).norm(dim=1).mean()), 1.0)
-    view = crop(picture, frame, "bicubic").clamp(0, 1)
+    view = view_of(picture, frame, "bicubic")
     return EyeView(frame, view, size, xs, ys, top, torch.maximum(top, bottom), outward, iris[0], radius)

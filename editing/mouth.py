@@ -9,12 +9,14 @@ from ..faces.lips import OWN_TEETH, SHUT, into_flesh, lip_gap
 from ..faces.portrait import Subject
 from ..renderers.colour import on_skin
 from ..renderers.filters import smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, crop, pixel_grid, view_of
 from ..renderers.outlines import between, curve
 from .canvas import Canvas
-from .mouth_interior import BITE_BELOW_LIPS, Jaws, paint_interior
+from .mouth_interior import paint_interior
+from .mouth_opening import Jaws
 from .real_teeth import JAW_APART, lent_teeth, lip_curves, moved_teeth
 
+BITE_BELOW_LIPS = 0.03  # eye spans that the upper teeth typically reach below the line of closed lips
 JAW_TRAVEL = 0.42  # eye spans that the lower teeth drop for jawOpen = 1
 MAX_SPAN = 640  # pixels to the eye span at which teeth are drawn
 
@@ -49,12 +51,11 @@ def fill_mouth(
     x, y = torch.arange(frame.width) + 0.5, torch.arange(frame.height)[:, None] + 0.5
     hole = between(curve(now[0], x), curve(now[1], x), y, 1 + 0.006 * span)
     if shown.min() < 1:
-        view = crop(canvas.colour, frame).clamp(0, 1)
+        view = view_of(canvas.colour, frame)
         made = None if own else lent_teeth(subject, view, now, jaws)
-        if made is None:  # little light gets between close lips
-            made = paint_interior(view, now[0], now[1], jaws) * (
-                0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)
-            )
+        if made is None:
+            light = 0.45 + 0.55 * smoothstep(torch.tensor(gap), 0.02, 0.07)  # little gets between close lips
+            made = light * paint_interior(view, now[0], now[1], jaws)
         teeth = torch.lerp(made, teeth, shown)
         canvas.invent(frame, hole * (1 - shown))
     canvas.paint(frame, teeth, hole)
@@ -84,10 +85,7 @@ def _front_teeth(subject: Subject, params: HeadParams, frame: Frame) -> Tensor:
 
 
 def _jaws(subject: Subject, params: HeadParams, frame: Frame, span: float) -> Jaws:
-    drop = (
-        JAW_TRAVEL
-        * span
-        * max(float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression), 0)
-    )
+    opened = float(params.expression @ units(jawOpen=1)) - 0.06 - 0.08 * smile_of(params.expression)
+    drop = JAW_TRAVEL * span * max(opened, 0)
     midline, bite = _front_teeth(subject, params, frame).tolist()
     return Jaws(span, midline, bite, drop, float(params.angles[0]), float(params.angles[1]))

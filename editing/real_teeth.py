@@ -11,10 +11,11 @@ from ..faces.portrait import Subject
 from ..faces.regions import region
 from ..renderers.colour import luminance
 from ..renderers.filters import blur, mean_within, smoothstep
-from ..renderers.frames import Frame, crop, pixel_grid
+from ..renderers.frames import Frame, pixel_grid, view_of
 from ..renderers.outlines import curve
 from ..renderers.resample import sample
-from .mouth_interior import Jaws, in_look, read_look
+from .mouth_look import in_look, read_look
+from .mouth_opening import Jaws
 
 LIPS = (names.UPPER_LIP_INNER, names.LOWER_LIP_INNER)
 JAW_APART = 0.025  # a drop, in eye spans, that opens a space between the rows of teeth
@@ -50,14 +51,10 @@ def moved_teeth(
         return teeth, torch.ones_like(y)[None], jaws
     # The jaw has dropped: the painted upper row hides above the lip, and the painted lower row takes over.
     hidden = float(new_top.min()) - 2
-    solid = smoothstep((new_bite - y) / jaws.span, -0.006, 0.006) * smoothstep(
-        (bottom - top) / jaws.span, 0.01, 0.04
-    )
-    return (
-        teeth,
-        solid[None],
-        replace(jaws, bite=hidden, drop=float(new_bite[len(bite) // 2]) + 1.2 * drop - hidden),
-    )
+    above = smoothstep((new_bite - y) / jaws.span, -0.006, 0.006)
+    solid = above * smoothstep((bottom - top) / jaws.span, 0.01, 0.04)
+    painted = replace(jaws, bite=hidden, drop=float(new_bite[len(bite) // 2]) + 1.2 * drop - hidden)
+    return teeth, solid[None], painted
 
 
 def _bite(before: Tensor, x: Tensor, top: Tensor, bottom: Tensor, span: float) -> Tensor:
@@ -78,12 +75,10 @@ def lent_teeth(subject: Subject, view: Tensor, now: Tensor, jaws: Jaws) -> Tenso
         return None
     landmarks = subject.lender.main.face.landmarks
     frame = names.mouth_frame(landmarks, jaws.span)
-    theirs = crop(subject.lender.picture[:3], frame, "bicubic").clamp(0, 1)
+    theirs = view_of(subject.lender.picture[:3], frame, "bicubic")
     was = lip_curves(into_flesh(landmarks, 0.002), frame)
-    look, their_look = (
-        read_look(view, now[0], now[1], jaws),
-        read_look(theirs, was[0], was[1], Jaws(jaws.span, *was[0, 5].tolist())),
-    )
+    look = read_look(view, now[0], now[1], jaws)
+    their_look = read_look(theirs, was[0], was[1], Jaws(jaws.span, *was[0, 5].tolist()))
     enamel = mean_within(theirs, region(landmarks, frame, "mouth_inside") * theirs.amin(0) ** 6 + 1e-12)
     if their_look.colourful < look.colourful - 0.5 or luminance(enamel) < 0.7 * luminance(their_look.enamel):
         return None  # grey, dingy or in shadow

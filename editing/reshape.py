@@ -40,9 +40,8 @@ def reshape(canvas: Canvas, subject: Subject) -> None:
         # A change of shape alone takes the teeth along.
         inside = None if torch.equal(expression, fitted.expression) else keep_mouth(canvas, new)
         closed = lip_gap(new) < SHUT < lip_gap(old)  # then no sliver of teeth may come along
-        canvas.move(
-            box, face_flow(into_flesh(old, 0.008) if closed else old, new, box, subject.head, reach), hold
-        )
+        start = into_flesh(old, 0.008) if closed else old
+        canvas.move(box, face_flow(start, new, box, subject.head, reach), hold)
         if inside is not None:
             fill_mouth(canvas, inside, old, new, subject, params)
 
@@ -63,7 +62,7 @@ def _behind_glasses(new: Tensor, old: Tensor, subject: Subject) -> Tensor:
     frame = subject.parts.frame
     near = blur(subject.parts.mask(frame, "glasses"), 0.06 * subject.fitted.scale / frame.step)
     held = smoothstep(sample(near, frame.from_picture(old[None, :, :2])), 0.01, 0.08)[0].T
-    held[[point for eye in names.EYES for point in eye.upper + eye.lower]] *= 0.5
+    held[names.LIDS] *= 0.5
     return torch.lerp(new, old + (held * (new - old)).sum(0) / held.sum().clamp(min=1), held)
 
 
