@@ -27,13 +27,13 @@ from facewright.swapping.likeness import embedders
 from facewright.training import parts
 from facewright.training.examples import Workshop
 from facewright.training.imitating import pictured, swap_of
-from facewright.training.loop import batched
 from facewright.training.mappers import Teachers
 from facewright.training.presets import Running
 from facewright.training.results import Run
 from facewright.training.state import State
 from facewright.training.swaps import prepare_swaps
 from facewright.training.targets import reading
+from facewright.training.tasks import batched
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,8 @@ from ..networks.mappers import splits_of
 from ..networks.windows import reframed
 from .examples import nth_view, read_views
 from .jitter import chance_of, happens, moved, staged, tinted
-from .loop import Example
 from .swaps import OWNERS, View
-from .tasks import sheet
+from .tasks import Example, sheet
 
 MOST_SWAPS = 1000
 TWINS = 0.25  # the share of examples that are one head in two skins

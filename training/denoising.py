@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from einops import rearrange
 from torch import Generator, Tensor, nn
 
 from ..editing import ddim
@@ -14,7 +13,7 @@ from ..editing.patches import hidden, random_patches, touched
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import DiffAE
 from .examples import nth_view, read_views
-from .loop import Example
+from .tasks import Example, batched, sheet
 
 
 @dataclass(frozen=True)
@@ -79,14 +78,11 @@ class Denoising(nn.Module):
 
     def samples(self, examples: Sequence[Example], steps: int = 10) -> Tensor:
         """Rows of what the encoder saw, the shading, what is made of them from noise, and the truth."""
-        device = next(self.parameters()).device
-        seen, snapshots, noise, clean = (
-            torch.stack([each[name] for each in examples]).to(device)
-            for name in ("seen", "snapshots", "noise", "clean")
-        )
+        batch = batched(self, examples)
+        seen, snapshots, noise, clean = (batch[name] for name in ("seen", "snapshots", "noise", "clean"))
         z, control = self.backbone.encoder(seen), self.control.reading(snapshots) if self.control else None
         *_, (made, _) = ddim.decode(
             lambda x, t: ddim.denoise(self.backbone, x, t, z, control), noise, ddim.timesteps(steps)
         )
         rows = [seen, snapshots[:, 3:], made, clean] if self.control else [seen, made, clean]
-        return rearrange(rows, "row b c h w -> c (row h) (b w)") / 2 + 0.5
+        return sheet(rows)

@@ -15,10 +15,9 @@ from ..networks.mappers import Mappers
 from ..renderers.filters import blur
 from ..swapping.losses import Judges
 from .jitter import chance_of, happens, moved, picked, staged, tinted
-from .loop import Example
 from .swapping import TAKEN
 from .swaps import CELLS, OWNERS, PEOPLE, View
-from .tasks import sheet
+from .tasks import Example, sheet
 
 CASTS = 4  # the first is the people as they are, and in each of the others all of them look different
 OWN = [0, *range(CELLS, len(OWNERS))]  # the views of a photo's own person

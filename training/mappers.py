@@ -24,13 +24,13 @@ from ..swapping.losses import Judges
 from .consistency import Consistency, Regressed
 from .examples import Examples, Multiplying, Workshop, prepare, several
 from .imitating import Encodings, Imitating, pictured
-from .loop import Example, Plan, train
+from .loop import train
 from .presets import Running
 from .processes import processes
 from .results import STATE, Run
 from .swapping import Swapping, pair
 from .swaps import prepare_swaps
-from .tasks import task_of
+from .tasks import Example, Plan, task_of
 
 PAPER = Plan(batch=16, rate=5e-4, steps=400_000, chunk=4)
 WARM_UP = Plan(batch=128, rate=5e-3, steps=2000, warm_up=50, cool_down=0.7, chunk=128)

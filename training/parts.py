@@ -23,14 +23,14 @@ from ..networks.unsup3d import Unsup3D, Unsup3DConfig
 from ..networks.windows import WHOLE
 from .autoencoding import Autoencoding, couple, quietened, ways_of
 from .examples import Examples, Multiplying, Workshop, prepare
-from .loop import Example, Plan, Task, batched, redraw, train
+from .loop import redraw, train
 from .presets import Running
 from .processes import processes
 from .recognising import Recognising, person
 from .results import Run
 from .surfaces import Regressing, Surfacing, mapped, read_out
 from .swaps import View, prepare_swaps
-from .tasks import Drawer, task_of
+from .tasks import Drawer, Example, Plan, Task, batched, task_of
 
 SQUARE = Square(64, 0.8)
 SMALL_E4E = E4EConfig(

@@ -10,8 +10,8 @@ from ..model_loaders.diffusion import Backbone
 from ..networks.diffae import FFHQ256, DiffAEConfig
 from .denoising import Drawing
 from .examples import Multiplying
-from .loop import PRECISIONS, Plan
 from .processes import processes
+from .tasks import PRECISIONS, Plan
 
 STARTER = DiffAEConfig(
     size=64,

@@ -11,11 +11,12 @@ from ..networks.diffae import DiffAE
 from ..networks.models import copy_of, fingerprint, learning
 from .denoising import Denoising, example
 from .examples import Examples
-from .loop import Task, train
+from .loop import train
 from .presets import Preset, Recipe, Training
 from .results import Run
+from .tasks import HELD_EXAMPLES, Task
 
-HELD_EXAMPLES, SHOWN = 256, 8
+SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)

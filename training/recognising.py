@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from ..networks.arcface import ArcFace
 from .jitter import chance_of, happens, moved, picked, side_lit, softened, staged, tinted
-from .loop import Example
 from .swaps import OWNERS, View
-from .tasks import sheet
+from .tasks import Example, sheet
 
 SCALE, MARGIN = 24, 0.3
 SHARES = torch.tensor([0.4, 0.6])  # of a face that has one person's texture and another's structure

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,19 @@ class State:
     scaler: Any  # a GradScaler, in float16 only
     losses: list[float] = field(default_factory=list)  # one for each step done
     held_out: list[tuple[int, float]] = field(default_factory=list)
+
+    def exchange(self) -> None:
+        """Swap the weights with their averages."""
+        for key, average in self.average.items():
+            average.data, self.weights[key].data = self.weights[key].data, average.data
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        self.exchange()
+        try:
+            yield
+        finally:
+            self.exchange()
 
     def save(self, path: Path) -> None:
         tensors = {"losses": torch.tensor(self.losses), **self._weights()}

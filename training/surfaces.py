@@ -11,9 +11,8 @@ from ..networks.regressor import HeadRegressor, landmarks, named
 from ..networks.unsup3d import Unsup3D
 from ..renderers.colour import GAMMA
 from .jitter import chance_of, happens, moved, picked, side_lit, softened, staged, tinted
-from .loop import Example
 from .swaps import CELLS, OWNERS, View
-from .tasks import sheet
+from .tasks import Example, sheet
 
 DEPTH_WEIGHT = 3  # faces differ far less in depth than in albedo
 SHIFT = 2  # pixels

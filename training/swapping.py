@@ -16,8 +16,7 @@ from ..swapping import losses
 from .autoencoding import emphasis, pixel_gap
 from .consistency import Consistency, Regressed
 from .examples import nth_view, read_views
-from .loop import Example
-from .tasks import sheet
+from .tasks import Example, sheet
 
 IMITATION = 4  # the weight of a known answer, which only the starter preset has
 TAKEN = 0.7  # how often each of structure and texture is the source's: 0.49, 0.21, 0.21 and 0.09
