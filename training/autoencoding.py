@@ -12,8 +12,9 @@ from ..networks.arcface import ArcFace
 from ..networks.e4e import E4E, WAYS
 from ..networks.mappers import splits_of
 from ..networks.windows import reframed
-from .examples import nth_view, read_views
-from .jitter import chance_of, happens, moved, staged, tinted
+from .chance import chance_of, happens, nth_view
+from .examples import read_views
+from .jitter import moved, staged, tinted
 from .swaps import OWNERS, View
 from .tasks import Example, sheet
 

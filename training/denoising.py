@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Generator, Tensor, nn
+from torch import Tensor, nn
 
 from ..editing import ddim
 from ..editing.aligned import on_head
 from ..editing.patches import hidden, random_patches, touched
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import DiffAE
-from .examples import nth_view, read_views
+from .chance import chance_of, nth_view
+from .examples import read_views
 from .tasks import Example, batched, sheet
 
 
@@ -30,7 +31,7 @@ class Drawing:
 def example(files: Sequence[Path], per_file: int, drawing: Drawing, seed: int, number: int) -> Example:
     """The run's example of that number."""
     file, index = nth_view(len(files), per_file, seed, number)
-    generator, people = Generator().manual_seed(hash((seed, number, 1))), read_views(files[file])
+    generator, people = chance_of(seed, number, 1), read_views(files[file])
     person, view = divmod(index, people.shape[1])
     flip, swap, other, ratio = torch.rand(4, generator=generator).tolist()
     views = people.shape[1]

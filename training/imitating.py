@@ -14,7 +14,8 @@ from ..networks.e4e import E4E
 from ..networks.mappers import Mappers
 from ..renderers.filters import blur
 from ..swapping.losses import Judges
-from .jitter import chance_of, happens, moved, picked, staged, tinted
+from .chance import chance_of, happens, picked
+from .jitter import moved, staged, tinted
 from .swapping import TAKEN
 from .swaps import CELLS, OWNERS, PEOPLE, View
 from .tasks import Example, sheet

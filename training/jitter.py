@@ -1,25 +1,11 @@
 """Cheap changes to small aligned faces. Each is `[4, S, S]` in 0..1: the picture, and a mask of the head."""
 
-from collections.abc import Sequence
-
 import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor
 
-from ..core.host import Item
 from ..renderers.filters import blur
-
-
-def chance_of(*numbers: int) -> Generator:
-    return Generator().manual_seed(hash(numbers))
-
-
-def happens(share: float, chance: Generator) -> bool:
-    return bool(torch.rand((), generator=chance) < share)
-
-
-def picked(items: Sequence[Item], chance: Generator) -> Item:
-    return items[int(torch.randint(len(items), (), generator=chance))]
+from .chance import happens
 
 
 def _field(channels: int, cells: int, size: int, chance: Generator) -> Tensor:

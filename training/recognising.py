@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..networks.arcface import ArcFace
-from .jitter import chance_of, happens, moved, picked, side_lit, softened, staged, tinted
+from .chance import chance_of, happens, picked
+from .jitter import moved, side_lit, softened, staged, tinted
 from .swaps import OWNERS, View
 from .tasks import Example, sheet
 

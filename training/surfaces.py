@@ -10,7 +10,8 @@ from torch import Generator, Tensor, nn
 from ..networks.regressor import HeadRegressor, landmarks, named
 from ..networks.unsup3d import Unsup3D
 from ..renderers.colour import GAMMA
-from .jitter import chance_of, happens, moved, picked, side_lit, softened, staged, tinted
+from .chance import chance_of, happens, picked
+from .jitter import moved, side_lit, softened, staged, tinted
 from .swaps import CELLS, OWNERS, View
 from .tasks import Example, sheet
 

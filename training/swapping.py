@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from torch import Generator, Tensor, nn
+from torch import Tensor, nn
 from torch.func import functional_call
 
 from ..networks.bisenet import BiSeNet
@@ -14,8 +14,9 @@ from ..networks.mappers import Mappers
 from ..networks.windows import reframed, resized
 from ..swapping import losses
 from .autoencoding import emphasis, pixel_gap
+from .chance import chance_of, nth_view
 from .consistency import Consistency, Regressed
-from .examples import nth_view, read_views
+from .examples import read_views
 from .tasks import Example, sheet
 
 IMITATION = 4  # the weight of a known answer, which only the starter preset has
@@ -25,7 +26,7 @@ TAKEN = 0.7  # how often each of structure and texture is the source's: 0.49, 0.
 def pair(files: Sequence[Path], per_file: int, seed: int, number: int) -> Example:
     """A target, and the faces that lend structure and texture: each is another photo's, or the target."""
     file, index = nth_view(len(files), per_file, seed, number)
-    other, view, *draws = torch.rand(4, generator=Generator().manual_seed(hash((seed, number, 2)))).tolist()
+    other, view, *draws = torch.rand(4, generator=chance_of(seed, number, 2)).tolist()
     places = (file, index), ((file + 1 + int(other * (len(files) - 1))) % len(files), int(view * per_file))
     target, source = (read_views(files[at]).flatten(0, 1)[nth, :3] / 127.5 - 1 for at, nth in places)
     structure, texture = (source if draw < TAKEN else target for draw in draws)

@@ -1,7 +1,7 @@
 """A cache of photo-engine swaps: each photo in the skins and shapes of a few others, with their targets."""
 
 from bisect import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,7 +19,8 @@ from ..editing.photo import warp_photo
 from ..faces.portrait import Portrait
 from ..faces.regions import whole_face
 from ..swapping.identity import Identity, transfer_identity, turned_away
-from .examples import NOTES, Cache, Examples, Workshop, as_bytes, cached, several
+from .cache import NOTES, Cache, Entry, Photos
+from .examples import Examples, Workshop, as_bytes, cached, several
 from .photos import digest
 from .targets import albedo_map, depth_map, reading
 from .variants import crossed, varied
@@ -76,9 +77,7 @@ def prepare_swaps(folder: Path, square: Square, shop: Workshop) -> Examples:
             raise problem
         return portrait
 
-    def draw(
-        key: str, photos: Mapping[str, Path], pool: Sequence[str]
-    ) -> tuple[dict[str, Tensor], list[str]]:
+    def draw(key: str, photos: Photos, pool: Sequence[str]) -> Entry:
         portrait, at = read(photos[key]), bisect(pool, key)
         donors: list[tuple[str, Portrait]] = []
         while len(donors) < PEOPLE - 1:  # it ends, as the pool holds the photo itself
