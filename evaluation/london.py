@@ -4,9 +4,7 @@ A figure is the mean over people unless its row says otherwise. In a swap, each 
 onto the next person by number. Matching is always against everyone's neutral photo, however few are edited.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import ge
 from pathlib import Path
@@ -18,97 +16,15 @@ from platformdirs import user_cache_path
 from ..core.controls import check_names
 from ..core.errors import FacewrightError, NoFaceError
 from ..media.pictures import read_picture
-from . import Maker, measures
+from . import Maker, goals, measures
 from .baseline import classic_swap
+from .goals import Count, Goal, Row, Value, Worst
 from .judge import SAME_PERSON, Reading, read
 from .tables import markdown
 
 MEMORY = user_cache_path("facewright") / "judge"
-Value = float | tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Row:
-    group: str
-    measure: str
-    figure: str
-    target: str
-    met: bool | None  # None for a figure that has no target
-
-
-@dataclass(frozen=True)
-class Goal:
-    """How one value per person becomes a row. Subclasses summarise in other ways."""
-
-    measure: str
-    target: str = ""
-    passes: Callable[[float], bool] | None = None
-    form: str = ".0%"
-
-    def summarise(self, values: np.ndarray) -> tuple[float, str]:
-        mean, low, high = values.mean(), values.min(), values.max()
-        return mean, f"{mean:{self.form}} ({low:{self.form}} to {high:{self.form}})"
-
-    def row(self, group: str, values: Sequence[Value]) -> Row:
-        value, figure = self.summarise(np.array(values, float))
-        return Row(
-            group, self.measure, figure, self.target, bool(self.passes(value)) if self.passes else None
-        )
-
-
-class Count(Goal):
-    def summarise(self, values: np.ndarray) -> tuple[float, str]:
-        return values.mean(), f"{values.sum():.0f} of {len(values)}"
-
-
-class Worst(Goal):
-    def summarise(self, values: np.ndarray) -> tuple[float, str]:
-        return values.max(), f"{values.max():{self.form}} at worst (mean {values.mean():{self.form}})"
-
-
-class Share(Goal):
-    """From each person's (start, result) distances. Pooling them shows how much the near pairs weigh."""
-
-    def summarise(self, values: np.ndarray) -> tuple[float, str]:
-        mean, figure = super().summarise(np.array([measures.share_of_the_way(*pair) for pair in values]))
-        return mean, f"{figure}; pooled {measures.share_of_the_way(*values.sum(0)):.0%}"
-
-
-Findings = Iterator[tuple[Goal, Value]]
-
-UNTOUCHED = Count("Default settings return the input, bit for bit", "all", lambda v: v == 1)
-SMILE_AREA = Worst("Pixels that a broad smile changes", "under 25%", lambda v: v < 0.25, ".1%")
-SMILE_SHARE = Share("Mouth landmarks, share of the way to the real smile", "65% or more", lambda v: v >= 0.65)
-SMILE_LIKENESS = Goal(
-    "Recogniser's distance to the real smile, less the neutral photo's",
-    "below 0",
-    lambda v: v < 0,
-    "+.3f",
-)
-SWAP_MATCH = Count("The source is the best match", "95% or more", lambda v: v >= 0.95)
-SWAP_DISTANCE = Goal("Recogniser's distance to the source", form=".3f")
-SWAP_GAIN = Goal("That distance, less the 2D baseline's", "below 0", lambda v: v < 0, "+.3f")
-SWAP_YAW = Goal("Error in the target's yaw, degrees", "3 or less", lambda v: v <= 3, ".1f")
-SWAP_MOUTH = Goal("Error in its mouth opening, eye spans", "0.035 or less", lambda v: v <= 0.035, ".3f")
-SWAP_NEARER = Count("It is nearer to the source than to the target")
-SWAP_DETAIL = Goal("Fine detail, against the target's")
-BASELINE_MATCH = Count("2D warp and seamlessClone baseline: the source is the best match")
-LANDMARKS, COLOUR = "Landmarks, share of the way to the source", "Skin colour, share of the way to the source"
-PARTIAL_SWAPS = {
-    "structure": (
-        Share(LANDMARKS, "30% or more", lambda v: v >= 0.3),
-        Share(COLOUR, "under 15% either way", lambda v: abs(v) < 0.15),
-    ),
-    "texture": (
-        Share(LANDMARKS, "under 20% either way", lambda v: abs(v) < 0.2),
-        Share(COLOUR, "70% or more", lambda v: v >= 0.7),
-    ),
-}
-LATENT_SWAPS = {  # the latent engine is asked for less
-    "structure": (Share(LANDMARKS, "15% or more", lambda v: v >= 0.15), PARTIAL_SWAPS["structure"][1]),
-    "texture": (PARTIAL_SWAPS["texture"][0], Share(COLOUR, "40% or more", lambda v: v >= 0.4)),
-}
-LOST = Count("People skipped because a face was not found", "none", lambda v: v == 0)
+Finding = tuple[Goal, Value]
+Findings = Iterator[Finding]
 
 
 class London:
@@ -150,8 +66,8 @@ def _landmarks_apart(start: Reading, result: Reading, goal: Reading, part: slice
 
 def _default(london: London, person: int) -> Findings:
     photo, before = london.photo(person)
-    yield UNTOUCHED, np.array_equal(np.asarray(london.edit(photo)), before.pixels)
-    yield SMILE_AREA, measures.changed(before.pixels, np.asarray(london.edit(photo, smile=1.0))).mean()
+    yield goals.UNTOUCHED, np.array_equal(np.asarray(london.edit(photo)), before.pixels)
+    yield goals.SMILE_AREA, measures.changed(before.pixels, np.asarray(london.edit(photo, smile=1.0))).mean()
 
 
 def _yaw(london: London, person: int) -> Findings:
@@ -172,8 +88,8 @@ def _yaw(london: London, person: int) -> Findings:
 def _smile(london: London, person: int) -> Findings:
     (photo, before), (smiling, real) = london.photo(person), london.photo(person, "smiling")
     after = read(london.edit(photo, like=smiling, take=["expression"]))
-    yield SMILE_SHARE, _landmarks_apart(before, after, real, measures.MOUTH)
-    yield SMILE_LIKENESS, _apart(after.identity, real.identity) - _apart(before.identity, real.identity)
+    yield goals.SMILE_SHARE, _landmarks_apart(before, after, real, measures.MOUTH)
+    yield goals.SMILE_LIKENESS, _apart(after.identity, real.identity) - _apart(before.identity, real.identity)
 
 
 def _light(london: London, person: int) -> Findings:
@@ -194,15 +110,18 @@ def _swap(london: London, person: int) -> Findings:
     after = read(london.swap(source_photo, target_photo, mode="full"))
     baseline = read(classic_swap(source, target), memory=MEMORY)
     distance = _apart(after.identity, source.identity)
-    yield SWAP_MATCH, london.best_match(after) == person
-    yield BASELINE_MATCH, london.best_match(baseline) == person
-    yield SWAP_DISTANCE, distance
-    yield SWAP_GAIN, distance - _apart(baseline.identity, source.identity)
-    yield SWAP_NEARER, distance < _apart(after.identity, target.identity)
+    yield goals.SWAP_MATCH, london.best_match(after) == person
+    yield goals.BASELINE_MATCH, london.best_match(baseline) == person
+    yield goals.SWAP_DISTANCE, distance
+    yield goals.SWAP_GAIN, distance - _apart(baseline.identity, source.identity)
+    yield goals.SWAP_NEARER, distance < _apart(after.identity, target.identity)
     was, now = (measures.fine_detail(face.pixels, face.landmarks) for face in (target, after))
-    yield SWAP_DETAIL, now / was
-    yield SWAP_YAW, abs(measures.yaw(after.landmarks) - measures.yaw(target.landmarks))
-    yield SWAP_MOUTH, abs(measures.mouth_opening(after.landmarks) - measures.mouth_opening(target.landmarks))
+    yield goals.SWAP_DETAIL, now / was
+    yield goals.SWAP_YAW, abs(measures.yaw(after.landmarks) - measures.yaw(target.landmarks))
+    yield (
+        goals.SWAP_MOUTH,
+        abs(measures.mouth_opening(after.landmarks) - measures.mouth_opening(target.landmarks)),
+    )
 
 
 def _partial_swap(london: London, person: int, mode: str) -> Findings:
@@ -210,7 +129,7 @@ def _partial_swap(london: London, person: int, mode: str) -> Findings:
     (source_photo, source), (target_photo, target) = london.photo(person), london.photo(person + 1)
     after = read(london.swap(source_photo, target_photo, mode=mode))
     start, result, goal = (measures.skin_colour(f.pixels, f.landmarks) for f in (target, after, source))
-    landmarks, colour = (LATENT_SWAPS if london.latent else PARTIAL_SWAPS)[mode]
+    landmarks, colour = (goals.LATENT_SWAPS if london.latent else goals.PARTIAL_SWAPS)[mode]
     yield landmarks, _landmarks_apart(target, after, source)
     yield colour, (_apart(start, goal), _apart(result, goal))
 
@@ -236,30 +155,36 @@ def measure(
 
     Of the latent engine, only swaps are measured.
     """
-    if unknown := sorted(set(only or ()) - GROUPS.keys()):
-        raise FacewrightError(f"There is no measure '{unknown[0]}'. Choose from {', '.join(GROUPS)}.")
     if people is not None and people < 1:
         raise FacewrightError(f"people is {people}. Give 1 or more, or leave it out to measure everyone.")
-    rows = []
-    usable = ["swap", *PARTIAL_SWAPS] if london.latent else list(GROUPS)
+    usable = ["swap", *goals.PARTIAL_SWAPS] if london.latent else list(GROUPS)
     check_names(only or (), usable, "group of figures for this engine")
     groups, count = [group for group in usable if group in (only or usable)], len(london.ids[:people])
+    rows = []
     for index, group in enumerate(groups):
-        values: dict[str, list[Value]] = defaultdict(list)
-        goals, lost = {}, np.zeros(count)
+        found = []
         for person in range(count):
-            try:
-                for goal, value in list(GROUPS[group](london, person)):
-                    goals[goal.measure] = goal
-                    values[goal.measure].append(value)
-            except NoFaceError:
-                lost[person] = 1
+            found.append(_findings(london, group, person))
             if progress:
                 progress(index * count + person + 1, len(groups) * count)
-        rows += [goal.row(group, values[name]) for name, goal in goals.items()]
-        if lost.any():
-            rows.append(LOST.row(group, lost.tolist()))
+        rows += _rows(group, found)
     return rows
+
+
+def _findings(london: London, group: str, person: int) -> list[Finding]:
+    """None at all if a face is lost on the way."""
+    try:
+        return list(GROUPS[group](london, person))
+    except NoFaceError:
+        return []
+
+
+def _rows(group: str, people: Sequence[Sequence[Finding]]) -> list[Row]:
+    """Everyone who was not lost has the same goals, in the same order."""
+    by_goal = zip(*filter(None, people), strict=True)
+    rows = [findings[0][0].row(group, [value for _, value in findings]) for findings in by_goal]
+    lost = [not findings for findings in people]
+    return [*rows, goals.LOST.row(group, lost)] if any(lost) else rows
 
 
 def table(rows: Sequence[Row]) -> str:

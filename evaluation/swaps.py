@@ -72,7 +72,7 @@ def measure(folder: Path, reader: Reader, engines: Mapping[str, Maker], people: 
     judge.require("dlib")
     faces, rows = readable(folder, reader, people), []
     pairs, failure = list(zip(faces, faces[1:] + faces[:1], strict=True)), None
-    for (source, his), (target, hers) in reported(pairs, reader.host):
+    for (source, of_source), (target, of_target) in reported(pairs, reader.host):
         try:
             results = [
                 reader(engine(read_picture(source), read_picture(target))) for engine in engines.values()
@@ -80,11 +80,13 @@ def measure(folder: Path, reader: Reader, engines: Mapping[str, Maker], people: 
         except FacewrightError as error:
             failure = error
             continue
-        rows.append([_scores(got, (his, hers)) for got in (hers, *results)])
+        rows.append([_scores(got, (of_source, of_target)) for got in (of_target, *results)])
     if not rows:
         raise FacewrightError(f"No pair in '{folder}' could be swapped. {failure}")
+    columns = list(zip(*rows, strict=True))
     lines = [
-        (name, *(f"{np.mean([row[n][name] for row in rows]):.3g}" for n in range(3))) for name in rows[0][0]
+        (name, *(f"{np.mean([scores[name] for scores in column]):.3g}" for column in columns))
+        for name in rows[0][0]
     ]
     heads = (f"Measure, over {len(rows)} of {len(pairs)} pairs", "Target, unswapped", *engines)
     return markdown(heads, lines)

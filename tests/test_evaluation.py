@@ -149,7 +149,7 @@ def test_a_lost_face_is_a_failure(studio):
 
 
 def test_bad_requests_are_explained(studio):
-    with pytest.raises(FacewrightError, match="Choose from default, yaw"):
+    with pytest.raises(FacewrightError, match="Choose from: default, yaw"):
         london.measure(london.London(studio, unedited, unswapped), only=["roll"])
     with pytest.raises(FacewrightError, match="people is 0"):
         london.measure(london.London(studio, unedited, unswapped), people=0)
