@@ -21,6 +21,8 @@ from facewright.training.denoising import Denoising, Drawing, example
 from facewright.training.optimisers import orthogonalised
 from facewright.training.presets import PRESETS, Training
 from facewright.training.results import Run
+from facewright.training.steps import fresh_state, update
+from facewright.training.tasks import Plan, Task
 
 DATA = Path(__file__).parent / "data"
 
@@ -80,6 +82,18 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, precision, opt
         toy.train(tmp_path, "stopped", Cancelling(), **asked)
     assert len(losses(tmp_path, "stopped")) == 3 and not (tmp_path / "stopped.safetensors").exists()
     assert apart(toy.train(tmp_path, "stopped", **asked), toy.train(tmp_path, "whole", **asked)) == 0
+
+
+@pytest.mark.parametrize("spoilt", ["weight", "bias"])
+def test_an_overflow_in_float16_skips_the_step_of_every_optimiser(spoilt):
+    layer, plan = torch.nn.Linear(32, 32), Plan(1, 0.1, steps=2, optimiser="muon", precision="float16")
+    task, before = Task(layer, None, [], None, {}), [each.clone() for each in layer.parameters()]
+    state = fresh_state(task, plan, torch.device("cpu"))
+    scale = state.scaler.get_scale()
+    state.scaler.scale(layer(torch.ones(32)).sum()).backward()
+    getattr(layer, spoilt).grad[0] = torch.nan
+    update(task, state, plan, 1.0)
+    assert all(map(torch.equal, layer.parameters(), before)) and state.scaler.get_scale() < scale
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):

@@ -75,7 +75,8 @@ def update(task: Task, state: State, plan: Plan, loss: float) -> None:
             "run again with precision float32."
         )
     for optimiser in state.optimisers:
-        state.scaler.step(optimiser) if state.scaler else optimiser.step()
+        if math.isfinite(length):  # clipping spreads an overflow to gradients that the scaler found sound
+            optimiser.step()
         optimiser.zero_grad()
     if state.scaler:
         state.scaler.update()
