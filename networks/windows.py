@@ -4,6 +4,7 @@ A network's `framing` is the share of FFHQ's square that it is given, standing o
 square's bottom edge. Its window lies within what it is given.
 """
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -17,6 +18,8 @@ def resized(faces: Tensor, size: int) -> Tensor:
     side = faces.shape[-1]
     if side < size:
         return F.interpolate(faces, size, mode="bilinear")
+    if faces.is_mps and side % size:  # which Apple's GPUs cannot average
+        return resized(faces.cpu(), size).to(faces.device)
     return faces if side == size else F.adaptive_avg_pool2d(faces, size)
 
 
@@ -35,7 +38,8 @@ def reframed(faces: Tensor, had: float, wanted: float) -> Tensor:
         return faces
     ratio = wanted / had
     matrix = faces.new_tensor([[ratio, 0, 0], [0, ratio, 1 - ratio]]).expand(len(faces), 2, 3)
-    grid = F.affine_grid(matrix, list(faces.shape), align_corners=False)
+    with torch.autocast(faces.device.type, enabled=False):  # half precision cannot place a pixel
+        grid = F.affine_grid(matrix, list(faces.shape), align_corners=False)
     return F.grid_sample(faces, grid, padding_mode="border", align_corners=False)
 
 

@@ -21,7 +21,7 @@ from facewright.model_loaders.latent import load_mappers
 from facewright.model_loaders.library import Library
 from facewright.networks.models import learning
 from facewright.networks.regressor import landmarks, named
-from facewright.networks.windows import ALIGNED, reframed, window
+from facewright.networks.windows import ALIGNED, reframed, resized, window
 from facewright.renderers.shading import lamp, rolled
 from facewright.swapping.likeness import embedders
 from facewright.training import parts
@@ -52,6 +52,19 @@ def shop(folder, models):
 @pytest.fixture(scope="module")
 def swaps(folder, shop):
     return prepare_swaps(folder, parts.SQUARE, shop)
+
+
+def test_mixed_precision_moves_no_pixel_of_a_reframed_face():
+    faces = torch.rand(1, 3, 256, 256)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = reframed(faces, 1.0, 0.8)
+    assert mixed.equal(reframed(faces, 1.0, 0.8))
+
+
+@pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs Apple's GPU")
+def test_apples_gpu_reduces_by_any_ratio():
+    faces = torch.rand(1, 3, 188, 188)
+    assert resized(faces.to("mps"), 112).cpu().allclose(resized(faces, 112))
 
 
 def test_a_framing_stands_on_the_bottom_edge(woman):
