@@ -36,15 +36,14 @@ def somewhere(chance: Chance, reach: float) -> Tensor:
 def lit(slope: Tensor, chance: Chance) -> Tensor:
     """Shading, of mean about 1, from the x and y of normals."""
     lamp = torch.cat([chance.between(-1, 1), chance.between(-1, 0.4)], 1)
-    facing = (slope * lamp).sum(1, keepdim=True) + 0.8 * (
-        1 - slope.square().sum(1, keepdim=True)
-    ).relu().sqrt()
+    forward = (1 - slope.square().sum(1, keepdim=True)).relu().sqrt()
+    facing = (slope * lamp).sum(1, keepdim=True) + 0.8 * forward
     return 1 + chance.between(0.25, 0.85) * (F.softplus(facing, 5) / 0.7 - 1)
 
 
 def hand(scene: Tensor, place: Tensor, hands: Tensor, chance: Chance) -> Layer:
     """In the face's own colour and light, as a rule, and reaching in from below or from a side."""
-    knuckles = somewhere(chance, 0.85) + torch.tensor([0.0, 0.3]).view(1, 2, 1, 1)
+    knuckles = somewhere(chance, 0.85) + place.new_tensor([0.0, 0.3]).view(1, 2, 1, 1)
     angle = -1.2 * knuckles[:, :1] * chance.between(0, 1.5) + 1.3 * chance.between(-1.2, 1.2) ** 3
     points = about(place, knuckles, angle) / (WIDTH / 2 * chance.factor(0.8, 1.25))
     side = torch.cat([2 * chance.coin(0.5) - 1, chance.coin(1)], 1)
@@ -60,7 +59,7 @@ def hand(scene: Tensor, place: Tensor, hands: Tensor, chance: Chance) -> Layer:
     pores = chance.noise(110) * chance.between(0, 0.04) + chance.noise(36) * chance.between(0, 0.07)
     mottle = pores + chance.noise(12) * 0.08 + chance.noise(14, channels=3) * 0.02
     shading = (lit(slope * side, chance) * (1 - dark * chance.between(0.2, 0.75))).clamp(min=0.05)
-    blood = 1 + torch.tensor([-0.2, 0.05, 0.1]).view(1, 3, 1, 1) * chance.between(0, 1.5)
+    blood = 1 + place.new_tensor([-0.2, 0.05, 0.1]).view(1, 3, 1, 1) * chance.between(0, 1.5)
     shine = (shading - 1.1).relu() * chance.between(0, 0.4)
     return tone * shading**blood * mottle.exp() + shine, cover
 
@@ -119,22 +118,21 @@ def locks(scene: Tensor, place: Tensor, chance: Chance) -> Layer:
         away = segment(torch.cat([x, y], 1), torch.zeros_like(end), end)
         cover = cover.maximum(step(width - away, 0.02) * chance.coin(share))
     grain = fine * 0.25 + chance.noise(70) * chance.between(0, 0.3) + chance.noise(8) * 0.25
-    return mean_over(scene[:, :3], part(scene, HAIR)) * (grain + 0.3 * twist).exp() * chance.factor(
-        0.5, 1.4
-    ), cover
+    colour = mean_over(scene[:, :3], part(scene, HAIR)) * (grain + 0.3 * twist).exp()
+    return colour * chance.factor(0.5, 1.4), cover
 
 
 def shadow_of(cover: Tensor, chance: Chance) -> Tensor:
     shift = torch.randint(-3, 6, (2,)).tolist()
     soft = F.interpolate(soften(F.avg_pool2d(cover, 2), 1), scale_factor=2.0, mode="bilinear")
-    redder = torch.tensor([0.85, 1.05, 1.1]).view(1, 3, 1, 1)
+    redder = cover.new_tensor([0.85, 1.05, 1.1]).view(1, 3, 1, 1)
     return 1 - soft.roll(shift, (2, 3)) * chance.between(-0.15, 0.65).relu() * redder
 
 
 def covered(scene: Tensor, layer: Layer, label: int, counts: Tensor, chance: Chance) -> Tensor:
     colour, cover = layer
     cover = cover.lerp(soften(cover, 1), chance.between(0, 1))
-    shares = torch.eye(3)[label].view(1, 3, 1, 1).expand_as(scene[:, :3])
+    shares = torch.eye(3, device=scene.device)[label].view(1, 3, 1, 1).expand_as(scene[:, :3])
     shaded = torch.cat([scene[:, :3] * shadow_of(cover, chance), scene[:, 3:]], 1)
     return shaded.lerp(torch.cat([colour.clamp(0, 1), shares, counts], 1), cover)
 

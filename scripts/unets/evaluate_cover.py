@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from chance import Chance
 from covers import make_covered
-from pictures import held_out, read_faces
+from pictures import DEVICE, held_out, read_faces
 from safetensors.torch import load_file
 
 from facewright.faces import cover
@@ -27,16 +27,13 @@ def main() -> None:
     arguments.add_argument("bare", type=Path, nargs="+", help="photos with nothing in front of the face")
     given, models = arguments.parse_args(), load_models(tracker_folders())
     torch.manual_seed(0)
-    (pictures, landmarks), made = (
-        read_faces(given.pictures, given.work),
-        load_file(given.work / "cover-data.safetensors"),
-    )
-    kept = held_out(len(pictures))
-    sources, chance = (
-        torch.cat([pictures[kept], made["classes"][kept]], 1) / 255,
-        Chance(int(kept.sum()), torch.device("cpu"), cover.SIZE),
-    )
-    scenes = torch.cat([make_covered(sources, landmarks[kept], made["hands"], chance) for _ in range(4)])
+    pictures, landmarks = read_faces(given.pictures, given.work)
+    made, kept = load_file(given.work / "cover-data.safetensors", str(DEVICE)), held_out(len(pictures))
+    sources = torch.cat([pictures[kept], made["classes"][kept]], 1) / 255
+    chance = Chance(len(sources), DEVICE, cover.SIZE)
+    scenes = torch.cat(
+        [make_covered(sources, landmarks[kept], made["hands"], chance) for _ in range(4)]
+    ).cpu()
     seen = torch.cat([models.cover(part[:, :3]).argmax(1) == 2 for part in scenes.split(16)])
     true, counted = scenes[:, 5] > 0.5, scenes[:, 6] > 0.5
     print(

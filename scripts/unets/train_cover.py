@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from chance import Chance
 from covers import make_covered
 from hands import draw_hand
-from pictures import held_out, parsed, read_faces
+from pictures import DEVICE, held_out, parsed, read_faces
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from train import save
@@ -30,14 +30,14 @@ def prepared(pictures: Tensor, path: Path) -> dict[str, Tensor]:
         hands = torch.stack([draw_hand().half() for _ in range(HANDS)])
         classes = F.pad(parsed(pictures) * 255, (0, 0, 0, 0, 0, 1))  # and an empty layer, as `scenes` expects
         save_file({"hands": hands, "classes": classes.round().byte()}, path)
-    return load_file(path)
+    return load_file(path, str(DEVICE))
 
 
 def from_parser() -> Parser:
     parser = load_parser()
     network = Parser(replace(parser.config, classes=len(COVERS)))
     network.load_state_dict({k: v for k, v in parser.state_dict().items() if "head" not in k}, strict=False)
-    return network.to(memory_format=torch.channels_last)
+    return network.to(DEVICE).to(memory_format=torch.channels_last)
 
 
 def loss_of(logits: Tensor, scene: Tensor) -> Tensor:
@@ -54,10 +54,10 @@ def main() -> None:
     pictures, landmarks = read_faces(given.pictures, given.work)
     made, state = prepared(pictures, given.work / "cover-data.safetensors"), given.work / "cover-state.pt"
     used = (~held_out(len(pictures))).nonzero()[:, 0]
-    network, chance = from_parser(), Chance(BATCH, torch.device("cpu"), cover.SIZE)
+    network, chance = from_parser(), Chance(BATCH, DEVICE, cover.SIZE)
     steppers = optimisers("muon", list(network.parameters()), RATE, torch.float32)
     stateful: list[Any] = [network, *steppers]
-    first, *states = torch.load(state, weights_only=True) if state.exists() else [0]
+    first, *states = torch.load(state, DEVICE, weights_only=True) if state.exists() else [0]
     for each, kept in zip(stateful, states, strict=False):
         each.load_state_dict(kept)
     torch.manual_seed(first)
