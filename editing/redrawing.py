@@ -106,9 +106,8 @@ class Redrawing:
         return torch.randn(self.guide.shape, generator=self._generator)
 
     def _masked(self, meaning: Semantics, steps: int) -> Tensor:
-        return masked_copies(meaning, self.schedule.ratios(steps), self.schedule.face_only, self._generator)[
-            :, None
-        ]
+        ratios = self.schedule.ratios(steps)
+        return masked_copies(meaning, ratios, self.schedule.face_only, self._generator)[:, None]
 
     def _over_guide(self, output: Tensor, shading: float) -> Drawn:
         head, detail = self._head(), self.asked.detail

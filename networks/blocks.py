@@ -41,9 +41,9 @@ class Residual(nn.Module):
     def forward(self, x: Tensor, conditions: Conditions | None) -> Tensor:
         norm, activate, convolve = self.in_layers
         h = convolve(self.resize(activate(norm(x))))
-        return (h if conditions is None else self.steer(h, conditions)).add_(
-            self.skip_connection(self.resize(x))
-        )
+        if conditions is not None:
+            h = self.steer(h, conditions)
+        return h.add_(self.skip_connection(self.resize(x)))
 
     def steer(self, h: Tensor, conditions: Conditions) -> Tensor:
         return h

@@ -71,10 +71,8 @@ class MapEncoder(Trunk):
     def __init__(self, config: E4EConfig) -> None:
         super().__init__(config.trunk)
         *_, middle, width = config.trunk.widths
-        self.latlayer1, self.out = (
-            nn.Conv2d(middle, width, 1),
-            nn.Conv2d(width, config.generator.rows, 3, 1, 1),
-        )
+        self.latlayer1 = nn.Conv2d(middle, width, 1)
+        self.out = nn.Conv2d(width, config.generator.rows, 3, 1, 1)
 
     def forward(self, faces: Tensor) -> Tensor:
         *_, middle, coarse = self.pyramid(faces)

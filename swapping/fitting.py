@@ -83,10 +83,8 @@ def _space(e4e: E4E, wish: Wish) -> Tensor:
 
     Without `ways`, all rows of a level move alike. Structure has two levels, and texture the fine one.
     """
-    asked, (rows, latent) = (
-        torch.tensor([wish.asked.of_structure, wish.asked.of_texture]) > 0,
-        e4e.latent_avg.shape,
-    )
+    asked = torch.tensor([wish.asked.of_structure, wish.asked.of_texture]) > 0
+    rows, latent = e4e.latent_avg.shape
     if e4e.ways is not None:
         return STRIDE * e4e.ways.cpu().float()[asked].flatten(0, 1)
     level = torch.bucketize(torch.arange(rows), torch.tensor(splits_of(rows)), right=True)

@@ -50,9 +50,8 @@ class Consistency(nn.Module):
     def __init__(self, estimator: Estimator) -> None:
         super().__init__()
         own = estimator.network  # its parts alone, as its host may have hung things on it
-        self.network = Deca(*deepcopy((own.coarse, own.detail, own.decoder, own.expression))).to(
-            "cpu", torch.float32
-        )
+        parts = deepcopy((own.coarse, own.detail, own.decoder, own.expression))
+        self.network = Deca(*parts).to("cpu", torch.float32)
         self.flame, self.marks = _cloned(estimator.flame), _cloned(estimator.marks)
 
     def forward(

@@ -19,11 +19,8 @@ from ..renderers.outlines import polygon
 from ..renderers.shading import rolled
 
 FRONT = Frame((0.0, 0.15), 2.3 / 128, 0.0, 128, 128)  # on head space
-RELIEF, BEHIND, STEEPNESS = (
-    0.55,
-    0.7,
-    3.0,
-)  # behind the nose: the deepest skin, and all else; and the contrast
+RELIEF, BEHIND = 0.55, 0.7  # behind the nose: the deepest skin, and all else
+STEEPNESS = 3.0  # the depth map's contrast
 
 
 def depth_map(subject: Subject, size: int) -> Tensor:

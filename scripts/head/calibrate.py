@@ -36,9 +36,8 @@ def calibrate(head: Head, tracked: Tensor) -> Head:
     rest, smile, parting = _symmetric(solved)
     head = _with_mean(head, sealed(rest))
     x, y, _ = head.landmarks(torch.zeros(len(head.landmarks.shape)), PARTED).T
-    lower = smoothstep(y - y[[61, 291]].mean(), -0.02 - 0.3 * (x.abs() - 0.25).clamp(min=0), 0.02 + x**2)[
-        :, None
-    ]
+    below = y - y[[61, 291]].mean()
+    lower = smoothstep(below, -0.02 - 0.3 * (x.abs() - 0.25).clamp(min=0), 0.02 + x**2)[:, None]
     # Only what happens near the mouth is taken to be caused by parting the lips.
     parting = parting * smoothstep(torch.hypot(x, 0.7 * (y - y[14])), 0.7, 0.35)[:, None]
     parting[:, 2] = 0
@@ -68,9 +67,8 @@ def _in_place(head: Head) -> Head:
     weight = weight * torch.tensor([1, 1, 0.3])
     mesh, marks = head.mesh.shape.clone(), head.landmarks.shape.clone()
     fitted = slice(len(TRAITS), None)
-    amounts = (marks[fitted] * weight).flatten(1) @ (rigid_motions(head.landmarks.mean) * weight).flatten(
-        1
-    ).pinverse()
+    rigid = (rigid_motions(head.landmarks.mean) * weight).flatten(1)
+    amounts = (marks[fitted] * weight).flatten(1) @ rigid.pinverse()
     mesh[fitted] -= torch.tensordot(amounts, rigid_motions(head.mesh.mean), 1)
     marks[fitted] -= torch.tensordot(amounts, rigid_motions(head.landmarks.mean), 1)
     return replace(head, mesh=replace(head.mesh, shape=mesh), landmarks=replace(head.landmarks, shape=marks))

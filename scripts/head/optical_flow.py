@@ -11,6 +11,5 @@ def optical_flow(goal: Tensor, picture: Tensor, finest: int) -> Tensor:
     method = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     method.setFinestScale(finest)
     first, second = ((255 * layer[0].clamp(0, 1)).byte().numpy() for layer in (goal, picture))
-    return torch.from_numpy(method.calc(first, second, np.zeros((*first.shape, 2), np.float32))).permute(
-        2, 0, 1
-    )
+    flow = method.calc(first, second, np.zeros((*first.shape, 2), np.float32))
+    return torch.from_numpy(flow).permute(2, 0, 1)

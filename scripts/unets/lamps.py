@@ -33,9 +33,8 @@ def _lamp(normals: Tensor, depth: Tensor, chance: Chance) -> tuple[Tensor, Tenso
     lobe = (chance.factor(6, 70) * ((normals * halfway).sum(1, keepdim=True) - 1)).exp()
     lobe = lobe * (1 + (1 + towards[:, 2:]).square()) * step(facing - 0.1, 0.2)
     warmth = chance.between(-0.25, 0.25) * (1 + 2 * chance.coin(0.15))
-    colour = torch.cat([warmth, 0 * warmth, -warmth], 1).exp() * chance.factor(0.6, 1.6, 3) ** chance.coin(
-        0.1
-    )
+    colour = torch.cat([warmth, 0 * warmth, -warmth], 1).exp()
+    colour = colour * chance.factor(0.6, 1.6, 3) ** chance.coin(0.1)
     diffuse = 0.5 * softness * F.softplus(facing / (0.5 * softness)) * lit
     diffuse = torch.cat([diffuse.lerp(soften(diffuse, 2), 0.6), diffuse, diffuse], 1)  # red goes furthest
     return colour * diffuse, colour * lobe * lit
@@ -52,10 +51,8 @@ def lighting(face: dict[str, Tensor], chance: Chance) -> tuple[Tensor, Tensor]:
     normals = F.normalize(normals + F.pad(normals[:, :2] * chance.between(0, 0.6), (0, 0, 0, 0, 0, 1)), dim=1)
     depth = face["depth"] * chance.between(0.9, 1.4) + soften(chance.noise(14), 3) * 0.012
     (key, shine), (other, more) = _lamp(normals, depth, chance), _lamp(normals, depth, chance)
-    share, sky = (
-        chance.factor(0.1, 0.8) * chance.coin(0.45),
-        (normals * _direction(chance)).sum(1, keepdim=True),
-    )
+    share = chance.factor(0.1, 0.8) * chance.coin(0.45)
+    sky = (normals * _direction(chance)).sum(1, keepdim=True)
     ambient = chance.factor(0.025, 1.2) * (1 + sky * chance.between(0, 0.7)) * chance.factor(0.85, 1.18, 3)
     gloss = chance.between(-0.05, 0.35).clamp(min=0) * (fine * chance.between(1, 6)).exp() * face["skin"]
     return ambient + key + share * other, gloss * (shine + share * more)

@@ -29,9 +29,8 @@ def fill(landmarks: Tensor, outlines: list[list[int]]) -> Tensor:
 
 def usually(values: Tensor, clusters: Tensor) -> Tensor:
     """For each patch, the mean of `values` over its cluster."""
-    return (torch.bincount(clusters.flatten(), values.flatten()) / torch.bincount(clusters.flatten()))[
-        clusters
-    ]
+    means = torch.bincount(clusters.flatten(), values.flatten()) / torch.bincount(clusters.flatten())
+    return means[clusters]
 
 
 def find_seeds(clusters: Tensor, landmarks: Tensor, mattes: Tensor) -> Tensor:

@@ -77,7 +77,6 @@ def make_walls(bank: Tensor, chance: Chance) -> Tensor:
 
 def make_holes(chance: Chance) -> Tensor:
     """What is known, beside outlines as round and as ragged as a head's."""
-    field = soften(chance.noise(chance.size // 96 + 2), 4) + chance.noise(chance.size // 8) * chance.between(
-        0, 0.09
-    )
+    rounded = soften(chance.noise(chance.size // 96 + 2), 4)
+    field = rounded + chance.noise(chance.size // 8) * chance.between(0, 0.09)
     return (field > chance.between(-0.35, 0.15)).float()
