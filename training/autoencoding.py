@@ -12,11 +12,11 @@ from ..networks.arcface import ArcFace
 from ..networks.e4e import E4E, WAYS
 from ..networks.mappers import splits_of
 from ..networks.windows import reframed
-from .examples import nth_view, read_views
-from .jitter import chance_of, happens, moved, staged, tinted
-from .loop import Example
+from .chance import chance_of, happens, nth_view
+from .examples import read_views
+from .jitter import moved, staged, tinted
 from .swaps import OWNERS, View
-from .tasks import sheet
+from .tasks import Example, sheet
 
 MOST_SWAPS = 1000
 TWINS = 0.25  # the share of examples that are one head in two skins

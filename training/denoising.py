@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from einops import rearrange
-from torch import Generator, Tensor, nn
+from torch import Tensor, nn
 
 from ..editing import ddim
 from ..editing.aligned import on_head
 from ..editing.patches import hidden, random_patches, touched
 from ..networks.controlnet import FaceControlNet
 from ..networks.diffae import DiffAE
-from .examples import nth_view, read_views
-from .loop import Example
+from .chance import chance_of, nth_view
+from .examples import read_views
+from .tasks import Example, batched, sheet
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Drawing:
 def example(files: Sequence[Path], per_file: int, drawing: Drawing, seed: int, number: int) -> Example:
     """The run's example of that number."""
     file, index = nth_view(len(files), per_file, seed, number)
-    generator, people = Generator().manual_seed(hash((seed, number, 1))), read_views(files[file])
+    generator, people = chance_of(seed, number, 1), read_views(files[file])
     person, view = divmod(index, people.shape[1])
     flip, swap, other, ratio = torch.rand(4, generator=generator).tolist()
     views = people.shape[1]
@@ -79,14 +79,11 @@ class Denoising(nn.Module):
 
     def samples(self, examples: Sequence[Example], steps: int = 10) -> Tensor:
         """Rows of what the encoder saw, the shading, what is made of them from noise, and the truth."""
-        device = next(self.parameters()).device
-        seen, snapshots, noise, clean = (
-            torch.stack([each[name] for each in examples]).to(device)
-            for name in ("seen", "snapshots", "noise", "clean")
-        )
+        batch = batched(self, examples)
+        seen, snapshots, noise, clean = (batch[name] for name in ("seen", "snapshots", "noise", "clean"))
         z, control = self.backbone.encoder(seen), self.control.reading(snapshots) if self.control else None
         *_, (made, _) = ddim.decode(
             lambda x, t: ddim.denoise(self.backbone, x, t, z, control), noise, ddim.timesteps(steps)
         )
         rows = [seen, snapshots[:, 3:], made, clean] if self.control else [seen, made, clean]
-        return rearrange(rows, "row b c h w -> c (row h) (b w)") / 2 + 0.5
+        return sheet(rows)
