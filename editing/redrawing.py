@@ -130,7 +130,7 @@ class Redrawing:
     def _compared(self, drawings: Tensor) -> Drawn:
         """Beside the head only a bold change counts, such as new hair. A faint one would be a halo."""
         output, plain = drawings
-        head, reach = self._head(), self.frame.width / 32
+        head, reach = self._surely_head(), self.frame.width / 32
         faint, bold = (differing(output / 2, plain / 2, least) for least in (0.01, 0.12))
         region = torch.maximum(faint * grow(head, -reach), bold * grow(head, reach))
         return Drawn(output, plain, region * inside(self.frame, 0.06))
@@ -140,3 +140,10 @@ class Redrawing:
         size, mesh = self.frame.width, head_mask(self.subject, self.frame)
         parsed = self.subject.parts.mask(self._own_frame, "skin", "hair", "glasses")
         return blur(torch.maximum(mesh, parsed * grow(mesh, size / 10)), size / 64) * inside(self.frame, 0.06)
+
+    def _surely_head(self) -> Tensor:
+        """Ears, hair and neck lag behind a turned face, so only where they lie both before and after it."""
+        frames = self.frame, self._own_frame
+        parsed = torch.minimum(*(self.subject.parts.mask(each, "skin", "hair", "glasses") for each in frames))
+        face = whole_face(self.subject.edited.landmarks(self.subject.head), self.frame)
+        return torch.minimum(self._head(), blur(torch.maximum(face, parsed), self.frame.width / 64))

@@ -6,6 +6,8 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from ..networks.precision import unmixed
+
 # Stored weights were trained with these numbers. Other ones would need a new value of `predicts`.
 COLOURS = (1.0, 0.05, 0.01)  # the variance of brightness, and of two opponent colours
 FALL, UNIT = 3.5, 11  # in faces it falls by that power of the frequency; at 64 px, half is 1 at this one
@@ -31,7 +33,7 @@ def _bases(size: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
 def corrected(guess: Tensor, x: Tensor, signal: Tensor, spread: Tensor) -> Tensor:
     """A guess at `[B, 3, S, S]` pictures, plus the Wiener estimate of what it missed in their samples `x`."""
     colours, waves, doubt = _bases(x.shape[-1], x.device)
-    with torch.autocast(x.device.type, enabled=False):
+    with unmixed(x):
         guessed, seen = torch.einsum("kc,nbchw->nbkhw", colours, waves @ torch.stack([guess, x]) @ waves.T)
         guessed = guessed * doubt / (doubt + ROUGH)
         best = guessed + signal * doubt / (signal**2 * doubt + spread**2) * (seen - signal * guessed)

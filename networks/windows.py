@@ -4,9 +4,10 @@ A network's `framing` is the share of FFHQ's square that it is given, standing o
 square's bottom edge. Its window lies within what it is given.
 """
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from .precision import unmixed
 
 ALIGNED = 256  # the side of the square in which windows are defined
 Window = tuple[int, int, int]  # top, left and side
@@ -38,7 +39,7 @@ def reframed(faces: Tensor, had: float, wanted: float) -> Tensor:
         return faces
     ratio = wanted / had
     matrix = faces.new_tensor([[ratio, 0, 0], [0, ratio, 1 - ratio]]).expand(len(faces), 2, 3)
-    with torch.autocast(faces.device.type, enabled=False):  # half precision cannot place a pixel
+    with unmixed(faces):  # half precision cannot place a pixel
         grid = F.affine_grid(matrix, list(faces.shape), align_corners=False)
     return F.grid_sample(faces, grid, padding_mode="border", align_corners=False)
 

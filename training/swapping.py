@@ -11,6 +11,7 @@ from ..networks.bisenet import BiSeNet
 from ..networks.discriminator import Discriminator
 from ..networks.e4e import E4E
 from ..networks.mappers import Mappers
+from ..networks.precision import unmixed
 from ..networks.windows import reframed, resized
 from ..swapping import losses
 from .autoencoding import emphasis, pixel_gap
@@ -57,7 +58,7 @@ class Swapping(nn.Module):
     def swap(self, batch: Example) -> tuple[Tensor, dict[str, Tensor]]:
         """The swapped faces, and the embeddings that they should have."""
         target, wanted = batch["target"], self.judges.embed(batch["structure"], batch["texture"])
-        with torch.autocast(target.device.type, enabled=False):  # W+ is too fine for half precision
+        with unmixed(target):  # W+ is too fine for half precision
             w = self.e4e.invert(target)
             change = self.mappers(w, *(wanted[kind].float() for kind in self.mappers.kinds))
             return resized(self.e4e.decoder(w + change), target.shape[-1]), wanted
