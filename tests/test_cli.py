@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 import facewright
-from facewright import cli, terminal
+from facewright import cli
+from facewright.commands import terminal
+from facewright.commands.flags import flag
 from facewright.editing.chain import GROUPS
 from facewright.media.labels import DIGITAL_SOURCE_TYPE
 
@@ -140,7 +142,7 @@ def test_control_c_leaves_no_traceback(run, monkeypatch):
 def test_every_control_is_a_flag(run):
     status, out, _ = run("edit --help")
     assert status == 0
-    assert [name for group in GROUPS for name in group.declared() if f"{cli.flag(name)} " not in out] == []
+    assert [name for group in GROUPS for name in group.declared() if f"{flag(name)} " not in out] == []
 
 
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["models"], ["demo", "--help"]])

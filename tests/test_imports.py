@@ -10,8 +10,9 @@ MAY_IMPORT = {"core": set(), "media": {"core"}, "networks": {"core"}, "renderers
 MAY_IMPORT["faces"] = {"core", "networks", "renderers"}
 MAY_IMPORT["model_loaders"] = {"core", "networks", "faces"}
 MAY_IMPORT["clips"] = {"core", "renderers", "faces"}
-for part in ("editing", "swapping", "training", "evaluation", "top", "nodes"):  # each may use all before it
+for part in ("editing", "swapping", "training", "evaluation", "top"):  # each may use all before it
     MAY_IMPORT[part] = set(MAY_IMPORT)
+MAY_IMPORT |= dict.fromkeys(("commands", "nodes"), frozenset(MAY_IMPORT))  # but not each other
 COMFYUI = {"comfy", "comfy_api", "comfy_execution", "folder_paths", "server", "nodes"}
 
 

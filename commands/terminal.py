@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .core.host import Host
-from .model_loaders.tracker import WHEEL_BYTES, Folder, fetch_tracker, load_tracker, tracker_folders
+from ..core.host import Host
+from ..model_loaders.tracker import WHEEL_BYTES, Folder, fetch_tracker, load_tracker, tracker_folders
 
 if TYPE_CHECKING:
-    from .faces.estimate import Models
-    from .model_loaders.library import Library
+    from ..faces.estimate import Models
+    from ..model_loaders.library import Library
 
 BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
 
@@ -47,7 +47,7 @@ def show(lines: Iterable[object]) -> None:
 
 
 def library(folder: Folder, task: str) -> "Library":
-    from .model_loaders.library import Library
+    from ..model_loaders.library import Library
 
     return Library(tracker_folders(folder), Terminal(task))
 
@@ -58,7 +58,7 @@ def fetch(folder: Folder) -> list[Path]:
 
 
 def load(folder: Folder) -> "Models":
-    from .model_loaders.assets import load_models
+    from ..model_loaders.assets import load_models
 
     fetch(folder)
     with _hushed():

@@ -1,4 +1,4 @@
-"""The `facewright evaluate` command."""
+"""`facewright evaluate`."""
 
 from argparse import ArgumentParser
 from dataclasses import replace
@@ -6,17 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..api import edit, swap
+from ..core.controls import check_names, names
+from ..core.errors import FacewrightError
+from ..engines import DIFFUSION, EDITING
+from ..evaluation import london, reinference, sheets, swaps
+from ..faces.controls import ASPECTS
+from ..model_loaders.library import NONE, Estimating, Naming
+from ..swap_engines import LATENT
+from ..swapping.identity import Identity
+from ..swapping.likeness import embedders
 from . import terminal
-from .api import edit, swap
-from .core.controls import check_names, names
-from .core.errors import FacewrightError
-from .engines import DIFFUSION, EDITING
-from .evaluation import london, reinference, sheets, swaps
-from .faces.controls import ASPECTS
-from .model_loaders.library import NONE, Estimating, Naming
-from .swap_engines import LATENT
-from .swapping.identity import Identity
-from .swapping.likeness import embedders
+from .flags import add_controls, add_models
 
 EDITS, SWAPS = (Estimating, *DIFFUSION), (Identity, *LATENT)
 GROUPS = (*EDITS, *SWAPS)
@@ -48,24 +49,15 @@ def add_flags(parser: ArgumentParser) -> None:
         default=EDITING[0],
         help="latent is for --london's swaps (default %(default)r)",
     )
+    add_models(parser)
+    add_controls(parser, *GROUPS)
 
 
-def evaluate(values: dict[str, Any]) -> None:
+def run(values: dict[str, Any]) -> None:
     """With --paper, --recogniser measures identity in dlib's place."""
-    what, folder = next(
-        (name, values[name]) for name in ("london", "paper", "swaps", "sheets") if values[name]
-    )
-    output, people, models = values["output"], values["people"], values["models"]
-    if (what == "sheets") != bool(output) or (what in ("sheets", "swaps") and values["only"]):
-        raise FacewrightError(
-            "Give either --london or --paper DIR [--only GROUPS], or --swaps DIR, or --sheets DIR -o OUT."
-        )
-    if not folder.is_dir():
-        raise FacewrightError(f"'{folder}' is not a folder. Check the path.")
-    if output and output.resolve() == folder.resolve():
-        raise FacewrightError(
-            f"The sheets would land among the portraits in '{folder}'. Name another folder."
-        )
+    what = next(name for name in ("london", "paper", "swaps", "sheets") if values[name])
+    folder, output, people, models = values[what], values["output"], values["people"], values["models"]
+    _check(what, values)
     only, options = values["only"] and values["only"].replace(",", " ").split(), _options(what, values)
     check_names(only or (), ASPECTS if what == "paper" else london.GROUPS, "group of figures")
     loaded, library = terminal.load(models), terminal.library(models, "Evaluating.")
@@ -73,9 +65,8 @@ def evaluate(values: dict[str, Any]) -> None:
     latent = values["engine"] == "latent"
     editor, swapper = partial(edit, **options), partial(swap, **(options if latent else {"models": models}))
     if what == "paper":
-        meter = replace(
-            meter, recogniser=values.get("recogniser") and library.recogniser(values["recogniser"])
-        )
+        if values.get("recogniser"):
+            meter = replace(meter, recogniser=library.recogniser(values["recogniser"]))
         terminal.show([reinference.table(reinference.measure(folder, meter, editor, host, people, only))])
     elif what == "swaps":
         named = Naming.pick(values).settled()
@@ -90,6 +81,20 @@ def evaluate(values: dict[str, Any]) -> None:
         terminal.show(sheets.contact_sheets(folder, output, editor, swapper, people, progress=host.progress))
 
 
+def _check(what: str, values: dict[str, Any]) -> None:
+    folder, output = values[what], values["output"]
+    if (what == "sheets") != bool(output) or (what in ("sheets", "swaps") and values["only"]):
+        raise FacewrightError(
+            "Give either --london or --paper DIR [--only GROUPS], or --swaps DIR, or --sheets DIR -o OUT."
+        )
+    if not folder.is_dir():
+        raise FacewrightError(f"'{folder}' is not a folder. Check the path.")
+    if output and output.resolve() == folder.resolve():
+        raise FacewrightError(
+            f"The sheets would land among the portraits in '{folder}'. Name another folder."
+        )
+
+
 def _options(what: str, values: dict[str, Any]) -> dict[str, Any]:
     """The keywords for `facewright.edit` or `facewright.swap`. A flag that would be ignored is refused."""
     latent = values["engine"] == "latent"
@@ -98,7 +103,7 @@ def _options(what: str, values: dict[str, Any]) -> dict[str, Any]:
     if values["meter"] != NONE and what not in ("paper", "swaps"):
         raise FacewrightError("--meter belongs to --paper and --swaps. Leave it out.")
     used = names(*SWAPS) if what == "swaps" else ["engine", *names(*(LATENT if latent else EDITS))]
-    allowed = [*used, *["recogniser"] * (what == "paper")]
+    allowed = [*used, "recogniser"] if what == "paper" else used
     if idle := [name for name in names(*GROUPS) if name in values and name not in allowed]:
         raise FacewrightError(f"`{idle[0]}` has no part in --{what} with this engine. Leave it out.")
     return {name: values[name] for name in ("models", *used) if name in values}

@@ -1,23 +1,25 @@
-"""The `facewright models` and `facewright publish` commands. Listing starts without torch."""
+"""`facewright models`. Listing starts without torch."""
 
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.controls import check_names
+from ..model_loaders.catalogue import CATALOGUE, catalogue_lines
+from ..model_loaders.folders import ASSETS
+from ..model_loaders.tracker import WHEEL_BYTES, find_tracker, tracker_folders
 from . import terminal
-from .core.controls import check_names
-from .model_loaders.catalogue import CATALOGUE, catalogue_lines
-from .model_loaders.folders import ASSETS
-from .model_loaders.tracker import WHEEL_BYTES, find_tracker, tracker_folders
+from .flags import add_models
 
 
-def add_listing_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: ArgumentParser) -> None:
     about = "download those official models or hf: references; with no name, the face tracker"
     parser.add_argument("--fetch", nargs="*", metavar="NAME", help=about)
+    add_models(parser)
 
 
-def list_models(values: dict[str, Any]) -> None:
+def run(values: dict[str, Any]) -> None:
     folders = tracker_folders(values["models"])
     if values["fetch"]:
         _fetch(values["fetch"], folders)
@@ -57,27 +59,9 @@ def _tracker_lines(folders: Sequence[Path]) -> list[str]:
 
 
 def _fetch(names: Sequence[str], folders: Sequence[Path]) -> None:
-    from .model_loaders.hub import SCHEME
-    from .model_loaders.references import locate
+    from ..model_loaders.hub import SCHEME
+    from ..model_loaders.references import locate
 
     check_names([name for name in names if not name.startswith(SCHEME)], CATALOGUE, "official model")
     for name in names:
         locate(name, folders, terminal.Terminal(f"Fetching {name}."), confined=True)
-
-
-def add_publishing_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help="weights that training wrote")
-    parser.add_argument("--repo", required=True, metavar="OWNER/NAME", help="it is made if it does not exist")
-    parser.add_argument("--public", action="store_true", help="let everyone download them (default: private)")
-    parser.add_argument(
-        "--licence", "--license", metavar="ID", help="the Hub's name for it, such as cc-by-4.0"
-    )
-
-
-def publish(values: dict[str, Any]) -> None:
-    from .model_loaders import publishing
-
-    done = publishing.publish(values["files"], values["repo"], values["public"], values["licence"])
-    access = "private: others need access to it, or make it public on its page" if done.private else "public"
-    card = "" if done.carded else " Its model card was left as it was."
-    terminal.show([f"The repository is {access}.{card} In a loader's `hub` box, write:", *done.references])

@@ -1,25 +1,26 @@
-"""The `facewright train` command."""
+"""`facewright train`."""
 
 from argparse import ArgumentParser
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..core.controls import Controls, names, text
+from ..core.errors import FacewrightError
+from ..model_loaders.diffusion import Backbone
+from ..model_loaders.library import NONE, STARTER, Choosing, Estimating, Library, Naming
+from ..swapping.likeness import embedders
+from ..training.attributes import fit_attributes
+from ..training.examples import Examples, Workshop, prepare
+from ..training.mappers import Method, Routing, Teachers, mapper_examples, train_mappers
+from ..training.parts import Course, train_e4e, train_recogniser, train_regressor, train_unsup3d
+from ..training.personal import personal_examples, personalise
+from ..training.presets import Preparing, Running, Training, Varying
+from ..training.processes import processes
+from ..training.recipes import Lesson, train_backbone, train_control
+from ..training.results import Run
 from . import terminal
-from .core.controls import Controls, names, text
-from .core.errors import FacewrightError
-from .model_loaders.diffusion import Backbone
-from .model_loaders.library import NONE, STARTER, Choosing, Estimating, Library, Naming
-from .swapping.likeness import embedders
-from .training.attributes import fit_attributes
-from .training.examples import Examples, Workshop, prepare
-from .training.mappers import Method, Routing, Teachers, mapper_examples, train_mappers
-from .training.parts import Course, train_e4e, train_recogniser, train_regressor, train_unsup3d
-from .training.personal import personal_examples, personalise
-from .training.presets import Preparing, Running, Training, Varying
-from .training.processes import processes
-from .training.recipes import Lesson, train_backbone, train_control
-from .training.results import Run
+from .flags import add_controls, add_models
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,29 @@ JOBS = {  # what each makes, and the controls that it reads
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s WHAT PHOTOS -o OUT.safetensors [--preset paper] [--steps N] [...]"
-    parser.add_argument(
-        "what", choices=JOBS, metavar="WHAT", help="; ".join(f"{k}: {v[0]}" for k, v in JOBS.items())
-    )
+    jobs = "; ".join(f"{name}: {makes}" for name, (makes, _) in JOBS.items())
+    parser.add_argument("what", choices=JOBS, metavar="WHAT", help=jobs)
     parser.add_argument("photos", type=Path, metavar="PHOTOS", help="a folder")
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="the .safetensors file to write")
     where = "the folder for prepared photos, and each run's state, losses and samples (default ./%(default)s)"
     parser.add_argument("--work", type=Path, default="facewright-training", metavar="DIR", help=where)
+    add_models(parser)
+    add_controls(parser, *GROUPS)
 
 
-def train(values: dict[str, Any]) -> None:
+def run(values: dict[str, Any]) -> None:
     """Under `accelerate launch` every process runs this, and the first one writes."""
-    what, photos, chosen = values["what"], values["photos"], Choosing.pick(values)
+    what, output = values["what"], values["output"]
     if idle := [name for name in names(*GROUPS) if name in values and name not in JOBS[what][1]]:
         raise FacewrightError(f"`{idle[0]}` has no part in `train {what}`. Leave it out.")
-    if (what == "prepare") != (values["output"] is None):
+    if (what == "prepare") != (output is None):
         raise FacewrightError("Give -o OUT.safetensors for all that is trained, and leave it out to prepare.")
+    _train(what, values, output and Run(output, values["work"]))
+
+
+def _train(what: str, values: dict[str, Any], run: Run) -> None:
+    photos, chosen = values["photos"], Choosing.pick(values)
     preparing, asked = Preparing.pick(values), Training.pick(values)
-    run = values["output"] and Run(values["output"], values["work"])
     library = terminal.library(values["models"], "Preparing the photos, then training.")
     estimator = library.estimator(Estimating.pick(values).estimator)
     shop = Workshop(values["work"], terminal.load(values["models"]), library.host, estimator)
