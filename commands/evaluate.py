@@ -87,6 +87,10 @@ def _check(what: str, values: dict[str, Any]) -> None:
         raise FacewrightError(
             "Give either --london or --paper DIR [--only GROUPS], or --swaps DIR, or --sheets DIR -o OUT."
         )
+    if values["people"] is not None and values["people"] < 1:
+        raise FacewrightError(
+            f"--people is {values['people']}. Give 1 or more, or leave it out for everyone."
+        )
     if not folder.is_dir():
         raise FacewrightError(f"'{folder}' is not a folder. Check the path.")
     if output and output.resolve() == folder.resolve():

@@ -100,6 +100,8 @@ def test_swap_gives_what_the_function_gives(run, astronaut, hopper):
         ("evaluate --sheets . -o .", "among the portraits"),
         ("evaluate --london gone", "'gone' is not a folder"),
         ("evaluate --london . --only yaw,smiel", "Did you mean 'smile'?"),
+        ("evaluate --paper . --people -1", "--people is -1"),
+        ("evaluate --swaps . --people 0", "--people is 0"),
         ("paint", "invalid choice: 'paint'"),
     ],
 )
