@@ -3,13 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-import torch
 from safetensors.torch import load_file, save_file
 
 from ..faces.estimate import Models
 from ..faces.head import Head, Morphable
 from ..networks.finishers import Backdrop, Delighter
-from ..networks.models import Network
 from ..networks.parser import Parser, ParserConfig
 from .checkpoints import build, read_checkpoint
 from .folders import ASSETS
@@ -45,22 +43,17 @@ def save_head(head: Head) -> None:
 @cache
 def load_parser(name: str = "parser") -> Parser:
     checkpoint = read_checkpoint(ASSETS / f"{name}.safetensors")
-    return _laid_out(build(lambda: Parser(parsed_note(checkpoint, "config", ParserConfig())), checkpoint))
+    return build(lambda: Parser(parsed_note(checkpoint, "config", ParserConfig())), checkpoint)
 
 
 @cache
 def load_backdrop() -> Backdrop:
-    return _laid_out(build(Backdrop, read_checkpoint(ASSETS / "backdrop.safetensors")))
+    return build(Backdrop, read_checkpoint(ASSETS / "backdrop.safetensors"))
 
 
 @cache
 def load_delighter() -> Delighter:
-    return _laid_out(build(Delighter, read_checkpoint(ASSETS / "delighter.safetensors")))
-
-
-def _laid_out(network: Network) -> Network:
-    """As its pictures are, or each call would copy the weights."""
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return build(Delighter, read_checkpoint(ASSETS / "delighter.safetensors"))
 
 
 def load_models(folders: tuple[Path, ...]) -> Models:

@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..core.errors import FacewrightError
-
-Network = TypeVar("Network", bound=nn.Module)
+from ..networks.models import Network
 
 AGAIN = "Download it again from its source."
 LEGACY_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")  # torch's, after the pickle's protocol
@@ -175,7 +174,7 @@ def _is_dense(value: Any) -> bool:
 
 
 def build(make: Callable[[], Network], checkpoint: Checkpoint, prefix: str = "") -> Network:
-    """The network, frozen and in float32, with the weights whose keys start with `prefix`."""
+    """The network, frozen, in float32 and channels-last, with the weights whose keys start with `prefix`."""
     with torch.device("meta"):  # so it takes no more memory than the file can fill
         network = make().float()
     wanted = network.state_dict()

@@ -108,10 +108,7 @@ def load_attributes(path: Path) -> Attributes:
 
 
 def save_backbone(backbone: Backbone, path: Path, half: bool = False) -> None:
-    notes = {
-        **config_note(backbone.network),
-        "parents": json.dumps(backbone.lineage[1:]),
-    }
+    notes = {**config_note(backbone.network), "parents": json.dumps(backbone.lineage[1:])}
     save("backbone", backbone.network.state_dict(), notes, path, half)
 
 

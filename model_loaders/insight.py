@@ -16,12 +16,12 @@ SUFFIX = ".onnx"
 PROVIDERS = ["CPUExecutionProvider"]  # ComfyUI could not free the memory that a GPU's would take
 
 
-def library(module: str = "insightface") -> Any:
+def required(module: str = "insightface") -> Any:
     return require(module, "insightface", "An InsightFace or AuraFace model")
 
 
 def load_scrfd(path: Path) -> Detector:
-    zoo = library().model_zoo
+    zoo = required().model_zoo
     try:
         model = zoo.get_model(str(path), providers=PROVIDERS)
     except Exception as error:  # onnxruntime's errors have no base of their own
@@ -33,10 +33,10 @@ def load_scrfd(path: Path) -> Detector:
 
 def load_graph(path: Path) -> Graph:
     """A recogniser that reads 112 px crops in -1..1."""
-    onnx = library("onnx")
+    onnx = required("onnx")
     try:
         graph = onnx.load(path, load_external_data=False).graph
-    except library("google.protobuf.message").DecodeError as error:
+    except required("google.protobuf.message").DecodeError as error:
         raise _refused(path, "it cannot be read") from error
     if len(graph.output) != 1 or any(map(onnx.external_data_helper.uses_external_data, graph.initializer)):
         raise _refused(path, "it is not a recogniser in one file")

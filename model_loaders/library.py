@@ -206,26 +206,22 @@ class Library:
 
     def _path(self, name: str, kind: str = "") -> Path:
         """Only a `kind` has a starter."""
-        return (
-            ASSETS / STARTER / f"{STARTER}-{kind}.safetensors"
-            if kind and name == STARTER
-            else self._locate(name)
-        )
+        if kind and name == STARTER:
+            return ASSETS / STARTER / f"{STARTER}-{kind}.safetensors"
+        return self._locate(name)
 
     def _locate(self, name: str) -> Path:
         if name in CATALOGUE and CATALOGUE[name].file.endswith(insight.SUFFIX):
-            insight.library()  # before anything is downloaded
+            insight.required()  # before anything is downloaded
         return locate(str(name), self.folders, self.host, confined=self.confined)
 
     def _optional(self, loader: Callable[[Path], Loaded], name: str, kind: str = "") -> Loaded | None:
         return None if name == NONE else self._load(loader, self._path(name, kind))
 
     def _load(self, loader: Callable[[Path], Loaded], path: Path, precision: str = "float32") -> Loaded:
-        return (
-            loader(path)
-            if self.confined
-            else _kept(loader, path.resolve(), path.stat().st_mtime_ns, precision)
-        )
+        if self.confined:
+            return loader(path)
+        return _kept(loader, path.resolve(), path.stat().st_mtime_ns, precision)
 
 
 @lru_cache(maxsize=8)  # all that one call can need

@@ -30,22 +30,12 @@ class DownloadError(Exception):
 
 def download_wheel(arguments: Sequence[str], into: Path, size: int, host: Host) -> None:
     """Run `pip ARGUMENTS` into an empty folder. `size` is the expected number of bytes."""
-    command = [
-        sys.executable,
-        *_pip(),
-        *arguments,
-        "--dest",
-        str(into),
-        "--retries",
-        "2",
-        "--quiet",
-        "--no-input",
-    ]
+    options = ["--dest", str(into), "--retries", "2", "--quiet", "--no-input"]
     # pip's partial file lands in the folder too, where its growth shows and it is cleared away.
     settings = {"TMPDIR": str(into), "PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     try:
         process = subprocess.Popen(
-            command,
+            [sys.executable, *_pip(), *arguments, *options],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -68,12 +58,9 @@ def _pip() -> list[str]:
     if find_spec("pip"):
         return ["-m", "pip"]
     bundler = find_spec("ensurepip")
-    if (
-        bundler
-        and bundler.origin
-        and (wheels := sorted(Path(bundler.origin).parent.glob("_bundled/pip-*.whl")))
-    ):
-        return [str(wheels[-1] / "pip")]
+    wheels = Path(bundler.origin).parent.glob("_bundled/pip-*.whl") if bundler and bundler.origin else ()
+    if newest := max(wheels, default=None):
+        return [str(newest / "pip")]
     raise DownloadError("this Python has no pip")
 
 
