@@ -34,24 +34,31 @@ def cast(linker: Linker, names: list[str]) -> list[Cast]:
     present = _by_frame(linker.trails)
     casts = [Cast((), (), no_face(name)) for name in names]
     for trails in _scenes(linker, present):
-        frames, problem = sorted({index for trail in trails for index in trail.faces}), None
-        try:
-            places = _places(trails, linker.choice, names[frames[0]])
-        except NoFaceError as error:
-            places, problem = {}, error.with_traceback(None)
-        numbers = {trail: number for number, trail in enumerate(trails)}
-        spans = {} if linker.choice.single else {t: (min(t.faces), max(t.faces)) for t in places}
-        for index in frames:
-            here = sorted(present[index], key=numbers.__getitem__)
-            chosen = sorted((places[trail], numbers[trail], trail) for trail in here if trail in places)
-            faces = tuple(replace(trail.faces[index], place=place) for place, _, trail in chosen)
-            missing = any(first < index < last and t not in here for t, (first, last) in spans.items())
-            missing |= linker.choice.wanted > len(faces)
-            lost = NoFaceError(f"A chosen face is not in the {names[index]}.", "a chosen face was not found")
-            casts[index] = Cast(
-                faces, tuple(t.faces[index] for t in here), problem or (lost if missing else None)
-            )
+        for index, own in _scene_casts(trails, present, linker.choice, names):
+            casts[index] = own
     return casts
+
+
+def _scene_casts(
+    trails: list[Trail], present: dict[int, list[Trail]], choice: Choice, names: list[str]
+) -> Iterator[tuple[int, Cast]]:
+    """By frame."""
+    frames, problem = sorted({index for trail in trails for index in trail.faces}), None
+    try:
+        places = _places(trails, choice, names[frames[0]])
+    except NoFaceError as error:
+        places, problem = {}, error.with_traceback(None)
+    numbers = {trail: number for number, trail in enumerate(trails)}
+    spans = {} if choice.single else {trail: (min(trail.faces), max(trail.faces)) for trail in places}
+    for index in frames:
+        here = sorted(present[index], key=numbers.__getitem__)
+        chosen = sorted((trail for trail in here if trail in places), key=places.__getitem__)
+        faces = tuple(replace(trail.faces[index], place=places[trail]) for trail in chosen)
+        away = any(first < index < last and trail not in here for trail, (first, last) in spans.items())
+        lost = None
+        if away or choice.wanted > len(faces):
+            lost = NoFaceError(f"A chosen face is not in the {names[index]}.", "a chosen face was not found")
+        yield index, Cast(faces, tuple(trail.faces[index] for trail in here), problem or lost)
 
 
 def _by_frame(trails: list[Trail]) -> dict[int, list[Trail]]:

@@ -97,10 +97,12 @@ class Linker:
         for trail in live:
             if face := self._followed(picture, trail.faces[trail.last]):
                 likeness = trail.likeness(look_of(picture, face))
-                followed += [(likeness, face)] * (likeness > self._needed(trail, face))
+                if likeness > self._needed(trail, face):
+                    followed.append((likeness, face))
         faces: list[Face] = []
         for _, face in sorted(followed, key=lambda pair: -pair[0]):
-            faces += [face] * (not taken(face.centre, faces))
+            if not taken(face.centre, faces):
+                faces.append(face)
         goes_on = len(faces) == len(live) and (bool(faces) or self.unbroken[-1])
         return track(picture, self.tracker, faces, closely=not goes_on or now % SEARCH_EVERY == 0)
 
@@ -118,7 +120,8 @@ class Linker:
         pairs = [(trail.likeness(looks[i]), trail, i) for trail, i in product(self._known, range(len(faces)))]
         trusted = any(likeness > self._needed(trail, faces[i]) for likeness, trail, i in pairs)
         owners: list[Trail | None] = [None] * len(faces)
-        for likeness, trail, i in sorted(pairs, key=lambda pair: 0.001 * -pair[1].last - pair[0]):
+        pairs.sort(key=lambda pair: -(pair[0] + 0.001 * pair[1].last))  # the most alike, then the latest seen
+        for likeness, trail, i in pairs:
             if owners[i] or trail in owners:
                 continue
             if likeness > self._needed(trail, faces[i], trusted):

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import groupby
 
-from ..core.errors import NoFaceError
+from ..core.errors import NONE_FOUND, NoFaceError
 from ..core.host import Host
+from .runs import runs
 
 
 class Skips:
@@ -28,7 +28,7 @@ class Skips:
     def check(self) -> None:
         """A run that could do nothing at all is an error. That there was no face is the least telling."""
         if self._problems and not self._used:
-            raise max(self._problems.values(), key=lambda problem: problem.reason != NoFaceError("").reason)
+            raise max(self._problems.values(), key=lambda problem: problem.reason != NONE_FOUND)
 
     def tell(self, host: Host) -> str:
         self.check()
@@ -36,15 +36,14 @@ class Skips:
             f"{'A face was skipped in' if used else 'Skipped'} {self._named(frames)}: {reason}."
             for (used, reason), frames in self._frames.items()
         ]
-        if summary := " ".join(lines) + " What was skipped shows the original face." * bool(lines):
-            host.tell(summary)
+        if not lines:
+            return ""
+        summary = " ".join([*lines, "What was skipped shows the original face."])
+        host.tell(summary)
         return summary
 
     def _named(self, frames: list[int]) -> str:
         if self._count == 1:
             return "the picture"
-        runs = [
-            [at for _, at in run] for _, run in groupby(enumerate(frames), lambda pair: pair[1] - pair[0])
-        ]
-        listing = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        listing = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs(frames))
         return f"frame{'s' * (len(frames) > 1)} {listing} ({len(frames)} of {self._count}, counted from 0)"

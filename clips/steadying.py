@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import torch
 from scipy.ndimage import gaussian_filter1d
@@ -11,6 +11,7 @@ from torch import Tensor
 from ..faces.landmarks import eye_span
 from ..faces.tracker import Face, Track
 from ..renderers.filters import smoothstep
+from .runs import runs
 
 LONGEST_GAP = 6  # frames
 SCALES = (1.0, 2.0, 4.0)  # frames
@@ -26,7 +27,8 @@ def bridged(faces: Mapping[int, Face], passable: Callable[[int, Face], bool]) ->
         if end - start <= LONGEST_GAP + 1:
             a, b = faces[start].landmarks, faces[end].landmarks
             gap = {i: Face(a.lerp(b, (i - start) / (end - start)), 0.0) for i in range(start + 1, end)}
-            whole |= gap if all(passable(*each) for each in gap.items()) else {}
+            if all(passable(*each) for each in gap.items()):
+                whole |= gap
     return dict(sorted(whole.items()))
 
 
@@ -52,11 +54,8 @@ def steadied(faces: Mapping[int, Face]) -> dict[int, Face]:
     if len(faces) == 1:
         return dict(faces)
     steady: dict[int, Tensor] = {}
-    for _, run in groupby(enumerate(faces), key=lambda pair: pair[1] - pair[0]):
-        frames = [index for _, index in run]
-        steady |= zip(
-            frames, smoothed(torch.stack([faces[index].landmarks for index in frames])), strict=True
-        )
+    for run in runs(faces):
+        steady |= zip(run, smoothed(torch.stack([faces[index].landmarks for index in run])), strict=True)
     first, *_ = every = list(steady.values())
     moves = any((each - first)[:, :2].abs().max() > 2 * JITTER * eye_span(first) for each in every)
     track = Track(_samples(every), moves)

@@ -1,1 +1,1 @@
-"""Errors, control declarations and the host protocol."""
+"""What every part may use: errors, control declarations, timelines, streams, files and the host."""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # the command's overview starts without torch
     from torch import Tensor, device, nn
 
 CPU_ROOM = 2**28  # bytes for a batch on a CPU, where only small networks gain by one
-MOST = 32  # items in a batch
+LARGEST_BATCH = 32
 
 
 class Host:
@@ -44,7 +44,7 @@ class Host:
         """How many items a placed network may take together. Each needs its `item_memory`, in bytes."""
         where = next(network.parameters()).device
         room = CPU_ROOM if where.type == "cpu" else self.free_memory(where) // 2
-        return min(max(room // getattr(network, "item_memory", 2**25), 1), MOST)
+        return min(max(room // getattr(network, "item_memory", 2**25), 1), LARGEST_BATCH)
 
 
 def reported(items: Batch[Item], host: Host) -> Iterator[Item]:
