@@ -1,1 +1,1 @@
-"""Reading and writing pictures and their labels."""
+"""Reading and writing pictures, masks and videos, and their labels."""

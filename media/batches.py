@@ -37,9 +37,8 @@ def together(given: Mapping[str, Batch[Any] | None], host: Host) -> Stream[Any]:
     A shorter batch repeats its last item, as ComfyUI's lists do. None goes with every item.
     """
     batches: dict[str, Batch[Any]] = {name: [None] if each is None else each for name, each in given.items()}
-    (first, count), *others = [(name, len(each)) for name, each in batches.items() if len(each) != 1] or [
-        ("", 1)
-    ]
+    lengths = [(name, len(each)) for name, each in batches.items() if len(each) != 1]
+    (first, count), *others = lengths or [("", 1)]
     for name, length in others:
         if length != count:
             outcome = "its last is repeated" if length < count else "the rest are not used"

@@ -56,14 +56,12 @@ class Footage:
             self.start = Fraction(container.start_time or 0, av.time_base)
             self._estimate = video.frames or round((container.duration or 0) * self.rate / av.time_base)
             check_length(self._estimate, self.name)
-            self.stretch, self.first = (
-                exact(video.sample_aspect_ratio or 1),
-                next(container.decode(video), None),
-            )
+            self.stretch = exact(video.sample_aspect_ratio or 1)
+            first = next(container.decode(video), None)
             self.gamut = video.codec_context.color_primaries, video.codec_context.color_trc
-        if self.first is None:
+        if first is None:
             raise FacewrightError(f"The {self.name} has no frames. Export it again.")
-        self.rotation = self.first.rotation
+        self.first, self.rotation = first, first.rotation
 
     @contextmanager
     def opened(self) -> Iterator[InputContainer]:
@@ -88,12 +86,11 @@ class Footage:
     def __iter__(self) -> Iterator[Still]:
         """Upright, and all at the first frame's size."""
         times: list[Fraction] = []
-        converter = VideoReformatter()
+        converter, size = VideoReformatter(), (self.first.width, self.first.height)
         with self.opened() as container:
             for index, frame in enumerate(container.decode(container.streams.video[0])):
                 check_length(index + 1, self.name)
                 times.append(self._time(frame, times[-1] if times else None))
-                size = (self.first or frame).width, (self.first or frame).height
                 layout = "rgba" if any(part.is_alpha for part in frame.format.components) else "rgb24"
                 picture = Image.fromarray(
                     converter.reformat(frame, *size, layout, interpolation=EXACT).to_ndarray()
@@ -103,11 +100,10 @@ class Footage:
         self.times = times
 
     def _time(self, frame: av.VideoFrame, before: Fraction | None) -> Fraction:
-        own = (
-            None
-            if frame.pts is None or not frame.time_base
-            else frame.pts * exact(frame.time_base) - self.start
-        )
+        """Its own, unless it has none or that does not advance."""
+        own = None
+        if frame.pts is not None and frame.time_base:
+            own = frame.pts * exact(frame.time_base) - self.start
         if before is None:
             return max(own or Fraction(0), Fraction(0))
         return own if own is not None and own > before else before + 1 / self.rate

@@ -84,9 +84,8 @@ def to_tensor(picture: Image.Image) -> Tensor:
     tensor = torch.empty(len(mode), picture.height, picture.width)
     for top, bottom in _strips(*picture.size):
         bands = picture.crop((0, top, picture.width, bottom)).convert(mode).split()
-        tensor[:, top:bottom].copy_(torch.from_numpy(np.stack([np.asarray(band) for band in bands]))).div_(
-            255
-        )
+        levels = torch.from_numpy(np.stack([np.asarray(band) for band in bands]))
+        tensor[:, top:bottom].copy_(levels).div_(255)
     return tensor
 
 

@@ -27,20 +27,14 @@ class Still:
 
     def tensor(self) -> Tensor:
         """Converted only when asked for, so that a long batch is never held twice. Do not write to it."""
-        given = self.given
-        return (
-            from_batch(given[None], self.name)[0]
-            if isinstance(given, Tensor)
-            else to_tensor(upright(given, self.name))
-        )
+        if isinstance(self.given, Tensor):
+            return from_batch(self.given[None], self.name)[0]
+        return to_tensor(upright(self.given, self.name))
 
     def returned(self, picture: Tensor) -> Image.Image | Tensor:
         if isinstance(self.given, Tensor):
-            return (
-                picture[: self.given.shape[-1]]
-                .permute(1, 2, 0)
-                .to(self.given, memory_format=torch.contiguous_format, copy=True)
-            )
+            pixels = picture[: self.given.shape[-1]].permute(1, 2, 0)
+            return pixels.to(self.given, memory_format=torch.contiguous_format, copy=True)
         return to_pil(picture, self.given)
 
 

@@ -70,7 +70,8 @@ def write_video(
     """`rate` and `sound` are for frames that no footage gives theirs. `text` is stored as tags."""
     check_video_output(path)
     kind, (encoder, options), encoder_of_sound, copied = FORMATS[path.suffix.lower()]
-    rate, rest = like.rate if like else rate, iter(pictures)
+    rate = like.rate if like else rate
+    rest = iter(pictures)
     first = next(rest)
     with writing(path) as file, _container(file, kind, bool(text)) as container:
         container.metadata.update({**(text or {}), "comment": COMMENT})
@@ -103,13 +104,13 @@ def _container(file: IO[bytes], kind: str, tagged: bool) -> Iterator[OutputConta
 
 def _describe(video: av.VideoStream, picture: Image.Image, like: Footage | None) -> None:
     """The footage's colours are kept as they are described, even where they are not."""
-    coder, frame = video.codec_context, like.first if like else None
+    coder = video.codec_context
     coder.width, coder.height = picture.size
     coder.pix_fmt = "yuv444p" if picture.width % 2 or picture.height % 2 else "yuv420p"
     coder.color_range = ColorRange.MPEG
     coder.colorspace = coder.color_primaries = coder.color_trc = BT709
-    if like and frame and not frame.format.is_rgb:
-        coder.colorspace, (coder.color_primaries, coder.color_trc) = frame.colorspace, like.gamut
+    if like and not like.first.format.is_rgb:
+        coder.colorspace, (coder.color_primaries, coder.color_trc) = like.first.colorspace, like.gamut
     if like:
         coder.sample_aspect_ratio = 1 / like.stretch if like.rotation % 180 else like.stretch
 
@@ -120,9 +121,8 @@ def _encoded(
     converter = VideoReformatter()
     for frame in chain((_frame(video, converter, *each) for each in frames), [None]):
         for packet in video.encode(frame):
-            packet.duration = packet.duration or round(
-                duration / exact(packet.time_base)
-            )  # or the last is cut off
+            if not packet.duration:  # the last frame would be cut off
+                packet.duration = round(duration / exact(packet.time_base))
             yield packet
 
 
