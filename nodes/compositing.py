@@ -138,18 +138,14 @@ class PasteFace(io.ComfyNode):
     ) -> io.NodeOutput:
         host, asked, given = ComfyHost(), Pasting.pick(values), masks_of(mask, "mask")
         rows = together({"crops input": stills(crops, "crops input"), "mask": given}, host)
-        faces, masks = zip(*rows, strict=True)
         cropped = sum(len(place.frames) for place in placement)
-        if cropped not in (1, len(faces)):
-            raise FacewrightError(f"{cropped} faces were cropped, but crops has {len(faces)}. Keep them all.")
-        order = iter(range(len(faces)))
+        if cropped not in (1, len(rows)):
+            raise FacewrightError(f"{cropped} faces were cropped, but crops has {len(rows)}. Keep them all.")
+        waiting = iter(rows)
 
         def paste(place: Placement) -> list[Tensor]:
-            own = list(islice(order, len(place.frames)))
-            return [
-                paste_faces(
-                    [faces[i].tensor() for i in own], place, asked, [masks[i] for i in own] if given else None
-                )
-            ]
+            own = list(islice(waiting, len(place.frames)))
+            masks = [mask for _, mask in own] if given else None
+            return [paste_faces([crop.tensor() for crop, _ in own], place, asked, masks)]
 
-        return pictured(host, *batches(placement * (len(faces) // cropped), paste))
+        return pictured(host, *batches(placement * (len(rows) // cropped), paste))

@@ -1,5 +1,6 @@
 """The diffusion engine's stages (DisControlFace)."""
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -46,8 +47,9 @@ def _semantics_output() -> io.Output:
     return SEMANTICS.Output("semantics", tooltip="For Edit Attributes or Masked DDIM Sampler.")
 
 
-def _meant(meanings: Meanings) -> io.NodeOutput:
+def _semantics_made(pictures: Iterable[Iterable[Semantics]]) -> io.NodeOutput:
     """It shows what the encoder sees."""
+    meanings = tuple(map(tuple, pictures))
     return io.NodeOutput(meanings, ui=shown(next(chain(*meanings)).picture / 2 + 0.5))
 
 
@@ -67,11 +69,9 @@ class SemanticEncode(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, backbone: Backbone) -> io.NodeOutput:
-        return _meant(
-            tuple(
-                tuple(semantics_of(p.picture, subject, backbone) for subject in p.subjects)
-                for p in each(heads)
-            )
+        return _semantics_made(
+            (semantics_of(portrait.picture, subject, backbone) for subject in portrait.subjects)
+            for portrait in each(heads)
         )
 
 
@@ -96,11 +96,8 @@ class EditAttributes(io.ComfyNode):
     @classmethod
     def execute(cls, semantics: Meanings, directions: Attributes, **values: Any) -> io.NodeOutput:
         rows = Timeline(values, Restyling).along(semantics)
-        return _meant(
-            tuple(
-                tuple(restyled(face, directions, Restyling.pick(now)) for face in faces)
-                for faces, now in rows
-            )
+        return _semantics_made(
+            (restyled(face, directions, Restyling.pick(now)) for face in faces) for faces, now in rows
         )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import folder_paths
 import torch
@@ -14,7 +13,6 @@ from comfy_api.latest import Input, io, ui
 from torch import Tensor
 
 from ..core.errors import FacewrightError
-from ..core.streams import Batch
 from ..editing.masks import fitted_mask
 from ..media.batches import together
 from ..media.masks import masks_of
@@ -35,9 +33,9 @@ def _prefix_input() -> io.Input:
 
 def _graph(node: type[io.ComfyNode]) -> dict[str, str]:
     """What lets a saved file be dropped on ComfyUI to open its workflow."""
-    held = (
-        {} if args.disable_metadata else {"prompt": node.hidden.prompt, **(node.hidden.extra_pnginfo or {})}
-    )
+    if args.disable_metadata:
+        return {}
+    held = {"prompt": node.hidden.prompt, **(node.hidden.extra_pnginfo or {})}
     return {key: json.dumps(value) for key, value in held.items()}
 
 
@@ -61,22 +59,17 @@ class Save(io.ComfyNode):
 
     @classmethod
     def execute(cls, images: Tensor, filename_prefix: str, alpha: Tensor | None = None) -> io.NodeOutput:
-        rows: dict[str, Batch[Any] | None] = {
-            "images input": stills(images, "images input"),
-            "alpha": masks_of(alpha, "alpha"),
-        }
+        pictures, masks = stills(images, "images input"), masks_of(alpha, "alpha")
+        rows = together({"images input": pictures, "alpha": masks}, ComfyHost())
         folder, stem, first, subfolder = _destination(filename_prefix, images)
         text, saved = _graph(cls), []
-        for index, (still, mask) in enumerate(each(together(rows, ComfyHost()))):
+        for index, (still, mask) in enumerate(each(rows)):
             picture = still.tensor()
             if mask is not None:
                 picture = torch.cat([picture[:3], 1 - fitted_mask(mask, picture, "image")])
             # Encoded first, so that a kill leaves no empty file.
             content = encoded(to_pil(picture), Path("picture.png"), text)
-            with (
-                _new_file(Path(folder), stem, first, index, ".png") as path,
-                writing(path) as file,
-            ):
+            with _new_file(folder, stem, first, index, ".png") as path, writing(path) as file:
                 file.write(content)
             saved.append(ui.SavedResult(path.name, subfolder, io.FolderType.output))
         return io.NodeOutput(ui=ui.SavedImages(saved))
@@ -110,24 +103,25 @@ class SaveVideo(io.ComfyNode):
         sound = None
         if audio is not None:
             sound = Sound(audio["waveform"][0], audio["sample_rate"]).lasting(len(frames) / rate)
-        with _new_file(Path(folder), stem, first, 0, ".mp4") as path:
+        with _new_file(folder, stem, first, 0, ".mp4") as path:
             write_video(
                 (to_pil(frame.tensor()) for frame in each(frames)), path, None, rate, sound, _graph(cls)
             )
         return io.NodeOutput(ui=ui.PreviewVideo([ui.SavedResult(path.name, subfolder, io.FolderType.output)]))
 
 
-def _destination(prefix: str, images: Tensor) -> tuple[str, str, int, str]:
+def _destination(prefix: str, images: Tensor) -> tuple[Path, str, int, str]:
     """(folder, start of the name, first number, subfolder), by the rules of ComfyUI's own Save Image."""
     height, width = images.shape[-3:-1]
     try:
-        return folder_paths.get_save_image_path(prefix, folder_paths.get_output_directory(), width, height)[
-            :4
-        ]
+        folder, stem, first, subfolder, _ = folder_paths.get_save_image_path(
+            prefix, folder_paths.get_output_directory(), width, height
+        )
     except Exception as error:  # ComfyUI raises the base class for a path that leaves the output folder
         raise FacewrightError(
             f"filename_prefix is {prefix!r}. Give a name inside ComfyUI's output folder, like 'faces/edit'."
         ) from error
+    return Path(folder), stem, first, subfolder
 
 
 @contextmanager

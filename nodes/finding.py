@@ -24,6 +24,8 @@ from .results import heads_made, passed
 from .sockets import FACES, estimator_input, faces_input, heads_output, mask_inputs, person_input
 from .widgets import widgets
 
+CATEGORY = "Facewright/find and draw"
+
 
 def _found(rows: Batch[tuple[Still, Detection]], host: ComfyHost) -> io.NodeOutput:
     found = tuple(detection for _, detection in rows)
@@ -37,7 +39,7 @@ class FindFaces(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightFindFaces",
             display_name="Find Faces",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="Finds faces, their landmarks and irises, and chooses which to work on. "
             "The first run downloads the face tracker into models/facewright.",
             search_aliases=["detect faces", "face landmarks"],
@@ -65,7 +67,7 @@ class FacesFromLandmarks(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightFacesFromLandmarks",
             display_name="Faces from Landmarks",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="As Find Faces, with the landmarks of ComfyUI's own MediaPipe nodes.",
             search_aliases=["mediapipe faces"],
             inputs=[
@@ -99,7 +101,7 @@ class Estimate(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightEstimate",
             display_name="Estimate",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="Fits a 3D head to each face: its shape, pose, expression, gaze and light.",
             search_aliases=["fit head", "3d face", "3dmm"],
             inputs=[faces_input(), estimator_input("The snapshots then show FLAME, with wrinkles.")],

@@ -53,7 +53,8 @@ class _Embed(io.ComfyNode):
     def execute(
         cls, heads: Heads, average: bool, identity: Identities = NOBODY, **given: Model
     ) -> io.NodeOutput:
-        (model,), groups = given.values(), [heads] if average else [(photo,) for photo in heads]
+        (model,) = given.values()  # the recogniser, or Unsup3D
+        groups = [heads] if average else [(photo,) for photo in heads]
         made = [likeness_of(photos, {cls.KIND: model}, ComfyHost()) for photos in each(groups)]
         joined = tuple(
             old.joined(new) for new, old in together({"heads": made, "identity": identity}, ComfyHost())

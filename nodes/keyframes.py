@@ -4,6 +4,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..core.timeline import Keyframes
+from .editing import CATEGORY
 
 
 class KeyframeValues(io.ComfyNode):
@@ -15,7 +16,7 @@ class KeyframeValues(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightKeyframes",
             display_name="Keyframes",
-            category="Facewright/edit",
+            category=CATEGORY,
             description="A value for each frame. Wire it to a slider to animate a clip or a single picture.",
             search_aliases=["ramp", "animate", "schedule"],
             inputs=[

@@ -55,21 +55,22 @@ def _fusion_inputs() -> list[io.Input]:
     ]
 
 
-def _latents(made: tuple[Latent, ...], host: ComfyHost) -> io.NodeOutput:
+def _latents_made(made: tuple[Latent, ...], host: ComfyHost) -> io.NodeOutput:
     """It shows the first face, as the generator draws it."""
     first = next(latent for latent in made if latent.portrait.subjects)
     return host.output(made, **shown(drawing(first.e4e, first.fused[:1], host)[0]))
 
 
 def _fused(values: dict[str, Any], fuser: Callable[[Latent, Wish], Latent]) -> io.NodeOutput:
-    given = {name: values.get(name) or values["source"] for name in ("latent", "source", "texture_source")}
+    texture_source = values.get("texture_source") or values["source"]
+    given = {"latent": values["latent"], "source": values["source"], "texture_source": texture_source}
     host = ComfyHost()
     rows = each(Timeline(values, Identity).along(together(given, host)))
     made = tuple(
         fuser(latent, Wish(source, other, Identity.pick(now))) for (latent, source, other), now in rows
     )
     passed((latent.portrait for latent in made), host)
-    return _latents(made, host)
+    return _latents_made(made, host)
 
 
 class InvertToLatent(io.ComfyNode):
@@ -89,7 +90,7 @@ class InvertToLatent(io.ComfyNode):
     @classmethod
     def execute(cls, heads: Heads, e4e: Model) -> io.NodeOutput:
         host = ComfyHost()
-        return _latents(tuple(invert_faces(portrait, e4e, host) for portrait in each(heads)), host)
+        return _latents_made(tuple(invert_faces(portrait, e4e, host) for portrait in each(heads)), host)
 
 
 class LatentFusion(io.ComfyNode):

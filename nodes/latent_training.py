@@ -54,12 +54,12 @@ class _TrainPart(ReadsPhotos):
         )
 
     @classmethod
-    def execute(cls, folder: str, name: str, **values: Any) -> io.NodeOutput:
+    def execute(cls, folder: str, name: str, recogniser: Model | None = None, **values: Any) -> io.NodeOutput:
         reports: list[str] = []
         course = parts.Course(
             photos_of(folder), Running.pick(values), run_named(name), workshop(), reports.append
         )
-        model = cls.TRAIN(course, *filter(None, [values.get("recogniser")]))
+        model = cls.TRAIN(course, recogniser) if recogniser else cls.TRAIN(course)
         return io.NodeOutput(model, ui=progress_of(course.run).as_dict() | ui.PreviewText(*reports).as_dict())
 
 

@@ -14,6 +14,7 @@ from .host import FOLDER, changed_at, library
 from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, ESTIMATOR
 
 OFFICIAL = (".ckpt", ".tar", ".pt", ".pth")  # their kind is known only once they are read
+ONLY_OURS = ("control", "mappers", "identity", "regressor", "face")  # kinds with no official file
 
 
 class Loader(io.ComfyNode):
@@ -44,13 +45,7 @@ class Loader(io.ComfyNode):
             return kind_of(Path(folder_paths.get_full_path(FOLDER, name) or name)) == cls.KIND
         if name.endswith(insight.SUFFIX):
             return cls.KIND == "recogniser"
-        return name.endswith(OFFICIAL) and cls.KIND not in (
-            "control",
-            "mappers",
-            "identity",
-            "regressor",
-            "face",
-        )
+        return name.endswith(OFFICIAL) and cls.KIND not in ONLY_OURS
 
     @classmethod
     def validate_inputs(cls, file: str | None = None, hub: str | None = "") -> bool | str:

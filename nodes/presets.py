@@ -30,7 +30,7 @@ class ApplyPreset(io.ComfyNode):
             inputs=[
                 heads_input(),
                 io.Combo.Input("preset", options=[*SHIPPED, *own], tooltip=about),
-                *widgets(Presetting)[1:],
+                *widgets(Presetting)[1:],  # the list above stands in for its first
             ],
             outputs=[heads_output()],
             has_intermediate_output=True,

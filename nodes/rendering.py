@@ -9,6 +9,7 @@ from comfy_api.latest import Types, io
 from ..editing.photo import warp_photo
 from ..editing.snapshots import Rendering, place_heads, render_snapshots
 from ..faces.bust import bust
+from .finding import CATEGORY
 from .host import ComfyHost, each
 from .results import batches, drawn, pictured, warped_outputs
 from .sockets import Heads, heads_input
@@ -21,7 +22,7 @@ class WarpPhoto(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightWarpPhoto",
             display_name="Warp Photo",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="Draws the edits with the photo's own pixels, at its own resolution.",
             search_aliases=["apply face edit", "render face"],
             inputs=[heads_input()],
@@ -40,7 +41,7 @@ class RenderSnapshots(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightRenderSnapshots",
             display_name="Render Snapshots",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="Draws the edited 3D head, aligned to the photo, to guide a ControlNet.",
             search_aliases=["face normal map", "face depth map"],
             inputs=[heads_input(), *widgets(Rendering)],
@@ -68,7 +69,7 @@ class HeadMesh(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightHeadMesh",
             display_name="Head Mesh",
-            category="Facewright/find and draw",
+            category=CATEGORY,
             description="Each head with its edited shape and expression, textured from the photo.",
             search_aliases=["export head", "glb", "3d head"],
             inputs=[heads_input()],

@@ -7,6 +7,7 @@ from ..model_loaders.library import NONE
 from ..model_loaders.references import locate
 from ..swapping.merging import Sourcing, donors
 from ..swapping.saved import load_face, save_face
+from .editing import CATEGORY
 from .host import ComfyHost, file_name, folders, models
 from .loading import Loader
 from .sockets import HEADS, Heads
@@ -19,7 +20,7 @@ class SaveFace(io.ComfyNode):
         return io.Schema(
             node_id="FacewrightSaveFace",
             display_name="Save Face",
-            category="Facewright/edit",
+            category=CATEGORY,
             description="Merges photos of a person into a source for swaps. The file holds their picture.",
             search_aliases=["face model", "build face"],
             inputs=[
@@ -31,7 +32,8 @@ class SaveFace(io.ComfyNode):
 
     @classmethod
     def execute(cls, heads: Heads, name: str) -> io.NodeOutput:
-        path, ((face,),) = folders()[0] / "faces" / file_name(name), donors(heads, Sourcing("merge"))
+        path = folders()[0] / "faces" / file_name(name)
+        ((face,),) = donors(heads, Sourcing("merge"))
         return io.NodeOutput(ui=ui.PreviewText(save_face(face, path).name))
 
 

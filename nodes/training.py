@@ -47,13 +47,8 @@ class PreparePhotos(ReadsPhotos):
             EXAMPLES.Output("examples", tooltip="For the training nodes."),
             io.String.Output("report", tooltip="How many photos were used, and why any were skipped."),
         ]
-        return training_schema(
-            "PreparePhotos",
-            "Prepare Photos",
-            "Aligns, estimates and caches photos for training.",
-            inputs,
-            outputs,
-        )
+        about = "Aligns, estimates and caches photos for training."
+        return training_schema("PreparePhotos", "Prepare Photos", about, inputs, outputs)
 
     @classmethod
     def execute(
@@ -129,13 +124,8 @@ class Personalise(ReadsPhotos):
             BACKBONE.Output("backbone", tooltip="It is also saved."),
             CONTROLNET.Output("controlnet", tooltip="It is also saved, with -control after the name."),
         ]
-        return training_schema(
-            "Personalise",
-            "Personalise",
-            "Tunes the backbone, then Face-ControlNet, to one person.",
-            inputs,
-            outputs,
-        )
+        about = "Tunes the backbone, then Face-ControlNet, to one person."
+        return training_schema("Personalise", "Personalise", about, inputs, outputs)
 
     @classmethod
     def execute(
@@ -147,11 +137,8 @@ class Personalise(ReadsPhotos):
         estimator: Estimator | None = None,
         **values: Any,
     ) -> io.NodeOutput:
-        weights, preset, run = (
-            Weights(backbone, controlnet),
-            Varying.pick(values).chosen(backbone),
-            run_named(name),
-        )
+        weights, preset = Weights(backbone, controlnet), Varying.pick(values).chosen(backbone)
+        run = run_named(name)
         examples = personal_examples(
             photos_of(folder), weights, preset.multiplying.variants, workshop(estimator)
         )
