@@ -45,10 +45,8 @@ def edit(
     With `engine="diffusion"`, `appearance` is a picture of someone whose looks the face takes, and `inpaint`
     a mask of what to paint anew.
     """
-    library = Library(tracker_folders(models), Host())
-    return _run(
-        image, engines.results(image, like, engine, {"faces": faces, **controls}, _loader(models), library)
-    )
+    values, library = {"faces": faces, **controls}, Library(tracker_folders(models), Host())
+    return _run(image, engines.results(image, like, engine, values, _loader(models), library))
 
 
 def swap(

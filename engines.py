@@ -20,7 +20,7 @@ from .finder import FINDING, FINDING_PICTURES, Finder, Loader
 from .media.masks import painted
 from .media.stills import stills
 from .model_loaders.library import Choosing, Computing, Estimating, Library
-from .pipeline import Asked, Frames, Result, edited
+from .pipeline import Asked, Frames, Result, edited, warp_photos
 
 EDITING = ("photo", "diffusion")
 PICTURES = ("appearance", "inpaint")
@@ -53,17 +53,15 @@ def results(
 
     def asked(now: Values) -> Edit:
         named = Presetting.pick(now)
-        return replace(
-            Edit.pick(now),
-            preset=edit_of(preset(named.preset), named.preset_amount) if named.preset else None,
-        )
+        added = edit_of(preset(named.preset), named.preset_amount) if named.preset else None
+        return replace(Edit.pick(now), preset=added)
 
-    asked(timeline.first)
+    asked(timeline.first)  # a bad preset is refused before any model loads
     finder = Finder.pick(values, load, library)
-    draw = {} if engine == "photo" else {"draw": Diffusion(timeline.first, finder, library)}
+    draw = warp_photos if engine == "photo" else Diffusion(timeline.first, finder, library)
     if estimator := library.estimator(Estimating.pick(values).estimator):
         library.host.place(estimator.network)
-    return edited(image, like, timeline, replace(finder, estimator=estimator), asked, **draw)
+    return edited(image, like, timeline, replace(finder, estimator=estimator), asked, draw)
 
 
 class Diffusion:

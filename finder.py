@@ -66,22 +66,18 @@ class Finder:
         """All frames are searched at once, and each is read again when its turn comes."""
         frames, read = frames_of(pictures, name), lru_cache(maxsize=1)(Still.tensor)
         casts = self._casts(frames, read, given)
-        rows: dict[str, Batch[Any] | None] = {
-            name: Stream(len(casts), lambda: zip(frames, casts, strict=True)),
-            "`protect` mask": self.protect,
-            "`alpha` mask": self.alpha,
-        }
+        found = Stream(len(casts), lambda: zip(frames, casts, strict=True))
+        rows = together({name: found, "`protect` mask": self.protect, "`alpha` mask": self.alpha}, self.host)
 
-        def detection(
-            row: tuple[tuple[Still, Cast], Tensor | None, Tensor | None],
-        ) -> tuple[Still, Detection]:
-            (still, found), picture = row[0], read(row[0][0])
-            protect, alpha = (mask if mask is None else fitted_mask(mask, picture, name) for mask in row[1:])
-            terms = Terms(protect, alpha is not None, self.sequencing.unusable == "skip", found.problem)
+        def detection(row: tuple[Any, ...]) -> tuple[Still, Detection]:
+            (still, own), *masks = row
+            picture = read(still)
+            protect, alpha = (mask if mask is None else fitted_mask(mask, picture, name) for mask in masks)
+            terms = Terms(protect, alpha is not None, self.sequencing.unusable == "skip", own.problem)
             picture = picture if alpha is None else torch.cat([picture, alpha])
-            return still, Detection(picture, found.chosen, found.everyone, terms, still.name)
+            return still, Detection(picture, own.chosen, own.everyone, terms, still.name)
 
-        return mapped(detection, together(rows, self.host))
+        return mapped(detection, rows)
 
     def portraits(self, pictures: Pictures | Footage, name: str) -> Stream[tuple[Still, Portrait]]:
         @torch.inference_mode()

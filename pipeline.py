@@ -25,6 +25,7 @@ from .swapping.saved import is_saved, load_face
 
 LIKE = "reference picture (like)"
 Frames = Pictures | Footage
+Asked = tuple[Still, Portrait, Values]  # an edited portrait, yet to be drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,6 @@ def returned(results: Batch[Result], host: Host) -> Iterator[Any]:
         skips.add(result.portrait.terms.problem, bool(result.portrait.subjects))
         yield result.still.returned(result.warped.picture)
     skips.tell(host)
-
-
-Asked = tuple[Still, Portrait, Values]  # an edited portrait, yet to be drawn
 
 
 def warp_photos(rows: Batch[Asked]) -> Batch[tuple[Asked, Warped]]:
@@ -65,9 +63,13 @@ def edited(
         ((still, portrait), reference), values = row
         return still, asked(values).apply(portrait, reference), values
 
+    def result(made: tuple[Asked, Warped]) -> Result:
+        (still, portrait, _), warped = made
+        return Result(still, portrait, warped)
+
     references = None if like is None else finder.of_references().references(like, LIKE)
     rows = together({"image": finder.portraits(image, "image"), LIKE: references}, finder.host)
-    return mapped(lambda made: Result(*made[0][:2], made[1]), draw(mapped(changed, timeline.along(rows))))
+    return mapped(result, draw(mapped(changed, timeline.along(rows))))
 
 
 def swap_photo(sources: Sequence[Portrait], target: Portrait, values: Values) -> Warped:
