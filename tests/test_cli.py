@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 import facewright
-from facewright import cli, terminal
+from facewright import cli
+from facewright.commands import terminal
+from facewright.commands.flags import flag
 from facewright.editing.chain import GROUPS
 from facewright.media.labels import DIGITAL_SOURCE_TYPE
 
@@ -98,6 +100,8 @@ def test_swap_gives_what_the_function_gives(run, astronaut, hopper):
         ("evaluate --sheets . -o .", "among the portraits"),
         ("evaluate --london gone", "'gone' is not a folder"),
         ("evaluate --london . --only yaw,smiel", "Did you mean 'smile'?"),
+        ("evaluate --paper . --people -1", "--people is -1"),
+        ("evaluate --swaps . --people 0", "--people is 0"),
         ("paint", "invalid choice: 'paint'"),
     ],
 )
@@ -140,7 +144,7 @@ def test_control_c_leaves_no_traceback(run, monkeypatch):
 def test_every_control_is_a_flag(run):
     status, out, _ = run("edit --help")
     assert status == 0
-    assert [name for group in GROUPS for name in group.declared() if f"{cli.flag(name)} " not in out] == []
+    assert [name for group in GROUPS for name in group.declared() if f"{flag(name)} " not in out] == []
 
 
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["models"], ["demo", "--help"]])
