@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import facewright
-from facewright import terminal
+from facewright.commands import terminal
 from facewright.evaluation import reinference
 from facewright.evaluation.tables import markdown
 from facewright.training import recipes

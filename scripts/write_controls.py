@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from facewright.cli import flag
-from facewright.cli_train import Judging
 from facewright.clips.controls import Sequencing
+from facewright.commands.flags import flag
+from facewright.commands.train import Judging
 from facewright.core.controls import Control, Controls
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
