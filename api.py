@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from . import engines, swap_engines
+from . import edit_engines, swap_engines
 from .core.host import Host
 from .core.streams import Stream
+from .edit_engines import EDITING
 from .editing.presets import write_preset
-from .engines import EDITING
 from .faces.choosing import Selection
 from .finder import Finder, Loader
 from .media.stills import Pictures, in_form_of
@@ -46,7 +46,7 @@ def edit(
     a mask of what to paint anew.
     """
     values, library = {"faces": faces, **controls}, Library(tracker_folders(models), Host())
-    return _run(image, engines.results(image, like, engine, values, _loader(models), library))
+    return _run(image, edit_engines.results(image, like, engine, values, _loader(models), library))
 
 
 def swap(

@@ -28,7 +28,8 @@ from .media.batches import together
 from .media.footage import Footage, frames_of
 from .media.masks import masks_of
 from .media.stills import Pictures, Still, stills
-from .model_loaders.library import Detecting, Library
+from .model_loaders.controls import Detecting
+from .model_loaders.library import Library
 
 PERSON = "picture of the person"
 FINDING, FINDING_PICTURES = (Selection, Detecting, Sequencing), ("person", "protect")

@@ -14,7 +14,8 @@ from .editing.masks import parsed_by
 from .editing.photo import Warped
 from .faces.portrait import Portrait
 from .finder import FINDING, FINDING_PICTURES, Finder, Loader
-from .model_loaders.library import NONE, Computing, Library, Naming
+from .model_loaders.controls import NONE, Computing, Naming
+from .model_loaders.library import Library
 from .pipeline import Frames, Result, swap_photo, swapped
 from .swapping.decoding import Builds, Decoding, decode
 from .swapping.fitting import Fitter, Fitting

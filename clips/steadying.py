@@ -8,7 +8,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from ..faces.landmarks import eye_span
+from ..faces.landmarks import across, eye_span
 from ..faces.tracker import Face, Track
 from ..renderers.filters import smoothstep
 from .runs import runs
@@ -39,7 +39,7 @@ def smoothed(landmarks: Tensor) -> Tensor:
     """
     span = eye_span(landmarks[0])
     together = torch.exp(-((torch.cdist(landmarks[0], landmarks[0]) / (NEIGHBOURHOOD * span)) ** 2))
-    spans = (landmarks[:, 263] - landmarks[:, 33]).norm(dim=1)[:, None]
+    spans = across(landmarks).norm(dim=1)[:, None]
     kept, slow = torch.zeros_like(landmarks), landmarks
     for sigma in SCALES:
         slower = torch.from_numpy(gaussian_filter1d(slow.numpy(), sigma, axis=0, mode="reflect"))
@@ -64,7 +64,7 @@ def steadied(faces: Mapping[int, Face]) -> dict[int, Face]:
 
 def _samples(landmarks: list[Tensor]) -> tuple[Tensor, ...]:
     """Spread over the half of the frames in which the face is most frontal."""
-    turned = [float((points[263, 2] - points[33, 2]).abs()) / eye_span(points) for points in landmarks]
+    turned = [float(across(points)[2].abs()) / eye_span(points) for points in landmarks]
     middle = sorted(turned)[len(turned) // 2]
     frontal = [points for points, turn in zip(landmarks, turned, strict=True) if turn <= middle]
     return tuple(frontal[:: -(-len(frontal) // SAMPLES)])

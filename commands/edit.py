@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..edit_engines import DIFFUSION, EDITING, PICTURES, results
 from ..editing.chain import GROUPS
 from ..editing.presets import Presetting
-from ..engines import DIFFUSION, EDITING, PICTURES, results
 from ..finder import FINDING
 from ..media.footage import opened
 from ..media.video import Filming
-from ..model_loaders.library import Estimating
+from ..model_loaders.controls import Estimating
 from ..pipeline import LIKE
 from .drawing import add_drawing_flags, draw
 from .flags import add_controls

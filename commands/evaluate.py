@@ -9,10 +9,10 @@ from typing import Any
 from ..api import edit, swap
 from ..core.controls import check_names, names
 from ..core.errors import FacewrightError
-from ..engines import DIFFUSION, EDITING
+from ..edit_engines import DIFFUSION, EDITING
 from ..evaluation import london, reinference, sheets, swaps
 from ..faces.controls import ASPECTS
-from ..model_loaders.library import NONE, Estimating, Naming
+from ..model_loaders.controls import NONE, Estimating, Naming
 from ..swap_engines import LATENT
 from ..swapping.identity import Identity
 from ..swapping.likeness import embedders

@@ -1,6 +1,7 @@
 """Flags from the control declarations, and those that several subcommands have."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,12 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_controls(parser: ArgumentParser, *groups: type[Controls]) -> None:
+def add_controls(parser: ArgumentParser, *groups: type[Controls], without: Iterable[str] = ()) -> None:
     """A flag that is not given stays out of the values, so the declaration's default applies.
 
     Groups that have a control of one name share its flag.
     """
-    added = set()
+    added = set(without)
     for group in groups:
         section = parser.add_argument_group(group.__name__.lower())
         for name, control in group.declared().items():

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..core.controls import Controls, names, text
 from ..core.errors import FacewrightError
+from ..model_loaders.controls import NONE, STARTER, Choosing, Estimating, Naming
 from ..model_loaders.diffusion import Backbone
-from ..model_loaders.library import NONE, STARTER, Choosing, Estimating, Library, Naming
+from ..model_loaders.library import Library
 from ..swapping.likeness import embedders
 from ..training.attributes import fit_attributes
 from ..training.examples import Examples, Workshop, prepare
@@ -68,7 +69,7 @@ def add_flags(parser: ArgumentParser) -> None:
     where = "the folder for prepared photos, and each run's state, losses and samples (default ./%(default)s)"
     parser.add_argument("--work", type=Path, default="facewright-training", metavar="DIR", help=where)
     add_models(parser)
-    add_controls(parser, *GROUPS)
+    add_controls(parser, *GROUPS, without=set(names(*GROUPS)).difference(*(own for _, own in JOBS.values())))
 
 
 def run(values: dict[str, Any]) -> None:

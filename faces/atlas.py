@@ -11,7 +11,7 @@ from ..renderers.frames import Frame
 from ..renderers.rasteriser import Fragments
 from ..renderers.resample import sample
 from .head import Head, units
-from .landmarks import MESH_POINTS, eye_span, face_frame
+from .landmarks import MESH_POINTS, across, eye_span, face_frame
 from .surface import draw
 
 ATLAS = Frame((0.0, 0.15), 2.0 / 192, 0.0, 192, 192)  # on head space
@@ -53,7 +53,7 @@ def mirror_places(landmarks: Tensor, head: Head, frame: Frame) -> Tensor:
 def unseen_landmarks(landmarks: Tensor, head: Head) -> Tensor:
     """`[468]`: 1 for those that a turn hides behind the nose, the lips or a cheek."""
     points, span, triangles = landmarks[:MESH_POINTS], eye_span(landmarks), layout(head)[1]
-    if (points[263, 2] - points[33, 2]).abs() < 0.2 * span:
+    if across(points)[2].abs() < 0.2 * span:
         return torch.zeros(MESH_POINTS)
     frame = face_frame(landmarks, 2.4, 128)
     fragments = draw(points, triangles, frame)

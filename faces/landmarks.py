@@ -24,6 +24,7 @@ NOSE = [168, 417, 465, 343, 437, 420, 279, 358, 327, 326, 2, 97, 98, 129, 49, 19
 BROWS = ([70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 285, 295, 282, 283, 276])
 MIDLINE = [10, 9, 168, 197, 5, 1, 164, 0, 17, 199, 152]  # from the top down
 FOREHEAD, CHIN = MIDLINE[0], MIDLINE[-1]
+LEFT_CORNER, RIGHT_CORNER = 33, 263  # the eyes' outer ones, as the picture has them
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,14 @@ def ring(upper: list[int], lower: list[int]) -> list[int]:
     return upper + lower[-2:0:-1]
 
 
+def across(landmarks: Tensor) -> Tensor:
+    """From one eye's outer corner to the other's, of `[..., N, 2 or 3]` landmarks."""
+    return landmarks[..., RIGHT_CORNER, :] - landmarks[..., LEFT_CORNER, :]
+
+
 def eye_span(landmarks: Tensor) -> float:
     """Between the outer eye corners, depth included so that a turn does not shorten it."""
-    return float((landmarks[263] - landmarks[33]).norm())
+    return float(across(landmarks).norm())
 
 
 def slant(left: Tensor, right: Tensor) -> float:
@@ -107,7 +113,7 @@ def slant(left: Tensor, right: Tensor) -> float:
 
 def roll_of(landmarks: Tensor) -> float:
     """The slant of the outer eye corners."""
-    return slant(landmarks[33], landmarks[263])
+    return slant(landmarks[LEFT_CORNER], landmarks[RIGHT_CORNER])
 
 
 def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
@@ -120,10 +126,10 @@ def face_frame(landmarks: Tensor, spans: float, size: int) -> Frame:
 def ffhq_frame(landmarks: Tensor, size: int, share: float = 1.0) -> Frame:
     """The square of FFHQ's alignment, or a `share` of it that stands on the middle of its bottom edge."""
     left, right = (landmarks[ring(eye.upper, eye.lower), :2].mean(0) for eye in EYES)
-    eyes, across = (left + right) / 2, right - left
+    eyes, apart = (left + right) / 2, right - left
     down = landmarks[[61, 291], :2].mean(0) - eyes
-    angle = math.atan2(float(across[1] - down[0]), float(across[0] + down[1]))
-    side = float(max(4 * across.norm(), 3.6 * down.norm()))
+    angle = math.atan2(float(apart[1] - down[0]), float(apart[0] + down[1]))
+    side = float(max(4 * apart.norm(), 3.6 * down.norm()))
     lowered = (1 - share) / 2 * side * down.new_tensor([-math.sin(angle), math.cos(angle)])
     return Frame.square(eyes + 0.1 * down + lowered, share * side, angle, size)
 

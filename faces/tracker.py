@@ -10,7 +10,17 @@ from torch import Tensor
 
 from ..renderers.frames import Frame, crop, pixel_grid
 from ..renderers.resample import sample
-from .landmarks import EYE_POINTS, EYES, LIP_POINTS, MESH_POINTS, OVAL, roll_of, slant
+from .landmarks import (
+    EYE_POINTS,
+    EYES,
+    LEFT_CORNER,
+    LIP_POINTS,
+    MESH_POINTS,
+    OVAL,
+    RIGHT_CORNER,
+    roll_of,
+    slant,
+)
 
 Model = Callable[[Tensor], list[Tensor]]
 """Takes one `[3, H, W]` picture; returns the network's flat outputs."""
@@ -100,7 +110,7 @@ def doubt(picture: Tensor, face: Face, tracker: Tracker) -> float:
 
 def framing(points: Tensor) -> Frame:
     """What the mesh expects to see, of a face with those `[468, 2]` landmarks."""
-    level, extent = _surround(points, 33, 263)
+    level, extent = _surround(points, LEFT_CORNER, RIGHT_CORNER)
     return Frame(level.centre, float(extent.max()) / CELLS, level.angle, CELLS, CELLS)
 
 

@@ -17,7 +17,7 @@ from ..faces.estimate import usable
 from ..faces.given import given_faces
 from ..faces.portrait import Detection
 from ..media.stills import Still
-from ..model_loaders.library import Detecting
+from ..model_loaders.controls import Detecting
 from .host import ComfyHost, each, finder, models
 from .previews import shown
 from .results import heads_made, passed

@@ -7,7 +7,7 @@ from comfy_api.latest import io, ui
 from ..core.errors import FacewrightError
 from ..editing.previews import close_up
 from ..media.batches import together
-from ..model_loaders.library import NONE
+from ..model_loaders.controls import NONE
 from ..model_loaders.references import locate
 from ..networks.models import Model
 from ..swapping.likeness import NODES, Likeness, likeness_of, load_likeness, map_of, save_likeness

@@ -2,7 +2,7 @@
 
 from comfy_api.latest import io
 
-from ..model_loaders.library import NONE, STARTER
+from ..model_loaders.controls import NONE, STARTER
 from .loading import Loader
 from .sockets import DISCRIMINATOR, E4E, MAPPERS, PARSER, RECOGNISER, REGRESSOR, UNSUP3D
 

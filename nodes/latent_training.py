@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from comfy_api.latest import io, ui
 
-from ..model_loaders.library import STARTER
+from ..model_loaders.controls import STARTER
 from ..networks.models import Model
 from ..swapping.likeness import embedders
 from ..training import parts

@@ -7,9 +7,9 @@ import folder_paths
 from comfy_api.latest import io
 
 from ..model_loaders import insight
+from ..model_loaders.controls import STARTER
 from ..model_loaders.formats import kind_of
 from ..model_loaders.hub import SCHEME
-from ..model_loaders.library import STARTER
 from .host import FOLDER, changed_at, library
 from .sockets import ATTRIBUTES, BACKBONE, CONTROLNET, ESTIMATOR
 

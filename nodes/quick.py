@@ -10,7 +10,7 @@ from ..clips.controls import Sequencing
 from ..core.timeline import Timeline
 from ..editing.chain import GROUPS
 from ..faces.choosing import Selection
-from ..model_loaders.library import Detecting
+from ..model_loaders.controls import Detecting
 from ..pipeline import edited, swapped
 from ..swapping.identity import Identity
 from ..swapping.merging import Sourcing

@@ -3,7 +3,7 @@
 from comfy_api.latest import io, ui
 
 from ..core.errors import FacewrightError
-from ..model_loaders.library import NONE
+from ..model_loaders.controls import NONE
 from ..model_loaders.references import locate
 from ..swapping.merging import Sourcing, donors
 from ..swapping.saved import load_face, save_face

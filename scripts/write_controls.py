@@ -6,6 +6,7 @@ from facewright.clips.controls import Sequencing
 from facewright.commands.flags import flag
 from facewright.commands.train import Judging
 from facewright.core.controls import Control, Controls
+from facewright.edit_engines import Starting
 from facewright.editing.crops import Cropping, Pasting
 from facewright.editing.masks import Masking
 from facewright.editing.presets import Presetting
@@ -13,12 +14,11 @@ from facewright.editing.sampler import Inverting, Sampling
 from facewright.editing.schedules import Schedule
 from facewright.editing.semantics import Restyling
 from facewright.editing.snapshots import Rendering
-from facewright.engines import Starting
 from facewright.faces.choosing import Selection
 from facewright.faces.controls import ASPECTS, Expression, Light, Pose, Shape, Transfer
 from facewright.faces.head import UNITS
 from facewright.media.video import Filming
-from facewright.model_loaders.library import Choosing, Computing, Detecting, Estimating, Naming
+from facewright.model_loaders.controls import Choosing, Computing, Detecting, Estimating, Naming
 from facewright.swapping.decoding import Decoding
 from facewright.swapping.fitting import Fitting
 from facewright.swapping.identity import Identity

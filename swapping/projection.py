@@ -91,7 +91,7 @@ def _within_skin(donor: Subject, subject: Subject) -> Tensor:
     # The ridge of a turned nose is its outline, whose dark edge would be mirrored into a stripe.
     yaw, ridge = donor.fitted.angles[0], torch.exp(-((donor.head.landmarks.mean[:, :1] / 0.1) ** 2))
     turned = smoothstep(yaw.abs() - subject.fitted.angles[0].abs(), 0.2, 0.7) * yaw.sign()
-    return points - 0.035 * turned * ridge * (points[263] - points[33])
+    return points - 0.035 * turned * ridge * names.across(points)
 
 
 def _hidden_side(landmarks: Tensor, yaw: float, target_yaw: float, frame: Frame) -> Tensor:

@@ -96,6 +96,13 @@ def test_attributes_combine_with_a_turn():
     assert 0 < apart(both, turned) < apart(both, MAN)
 
 
+@pytest.mark.parametrize("yaw", [-8, 20])
+def test_attributes_leave_the_wall_beside_a_turned_head(yaw):
+    turned = np.asarray(facewright.edit(MAN, yaw=yaw), int)
+    wall = (turned[..., 2] > turned[..., 0] + 10) & (turned[..., 1] > 110)
+    assert np.abs(edit(MAN, yaw=yaw, attributes="age=0.3") - turned)[wall].max() <= 8
+
+
 def test_mixing_takes_the_other_persons_colour():
     dark = MAN.point(lambda value: value // 2)
     x, y = judge.read(WOMAN).landmarks[30].astype(int)

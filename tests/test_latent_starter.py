@@ -9,7 +9,8 @@ from facewright.cli import main
 from facewright.core.host import Host
 from facewright.evaluation import judge, measures
 from facewright.media.samples import SAMPLES
-from facewright.model_loaders.library import Library, Naming
+from facewright.model_loaders.controls import Naming
+from facewright.model_loaders.library import Library
 from facewright.swapping.likeness import embedders, likeness_of
 
 pytestmark = pytest.mark.usefixtures("tracker_files")

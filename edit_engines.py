@@ -19,7 +19,8 @@ from .faces.portrait import Portrait
 from .finder import FINDING, FINDING_PICTURES, Finder, Loader
 from .media.masks import painted
 from .media.stills import stills
-from .model_loaders.library import Choosing, Computing, Estimating, Library
+from .model_loaders.controls import Choosing, Computing, Estimating
+from .model_loaders.library import Library
 from .pipeline import Asked, Frames, Result, edited, warp_photos
 
 EDITING = ("photo", "diffusion")
