@@ -78,7 +78,7 @@ def _old_shading(
         return broad
     span = subject.fitted.scale / frame.step
     near = smoothstep(blur(skin * grow(seen.mask, 0.1 * span), 0.03 * span), 0.2, 0.8)
-    even = (GAMMA * evening(picture, subject, frame)).exp()
+    even = (GAMMA * evening(picture, subject).on(frame)).exp()
     return broad.lerp(broad ** (1 - share) / even**share, near)
 
 

@@ -128,18 +128,25 @@ def _tint(colour: Tensor) -> Tensor:
     return torch.complex(red + 1e-6, blue)
 
 
-def recolour_irises(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
-    views = [view_eye(canvas.colour, subject.face.landmarks, eye, MIN_SIZE) for eye in names.EYES]
-    theirs = [view_eye(source, donor.face.landmarks, eye, MIN_SIZE) for eye in names.EYES]
-    own, wanted = (
-        torch.stack([mean_within(v.picture, _iris(v) + 1e-6) for v in eyes]).mean(0)
-        for eyes in (views, theirs)
-    )
-    change = ((wanted + 0.03) / (own + 0.03)).log()
+def iris_colour(picture: Tensor, subject: Subject) -> Tensor:
+    return _mean_iris(_eyes(picture, subject))
+
+
+def recolour_irises(canvas: Canvas, subject: Subject, wanted: Tensor, amount: float) -> None:
+    views = _eyes(canvas.colour, subject)
+    change = ((wanted + 0.03) / (_mean_iris(views) + 0.03)).log()
     change = luminance(change).clamp(-0.8, 0.4) + (change - luminance(change)).clamp(-0.3, 0.3)
     for view, eye in zip(views, names.EYES, strict=True):
         shown = smoothstep(how_shut(subject, eye), 1.0, 0.9) * _iris(view)
         canvas.shade(view.frame, (0.85 * amount * change * shown).exp())
+
+
+def _eyes(picture: Tensor, subject: Subject) -> list[EyeView]:
+    return [view_eye(picture, subject.face.landmarks, eye, MIN_SIZE) for eye in names.EYES]
+
+
+def _mean_iris(eyes: list[EyeView]) -> Tensor:
+    return torch.stack([mean_within(eye.picture, _iris(eye) + 1e-6) for eye in eyes]).mean(0)
 
 
 def _iris(eye: EyeView) -> Tensor:

@@ -10,6 +10,7 @@ from ..faces.controls import Transfer
 from ..faces.head import HeadParams
 from ..faces.portrait import Portrait, Subject
 from ..faces.transfer import transfer
+from .donor import Donor
 from .texture import wear_texture
 
 MAX_YAW = 50  # degrees
@@ -72,9 +73,8 @@ def transfer_identities(sources: Sequence[Portrait], target: Portrait, asked: Id
     if asked.of_texture and target.subjects:
         canvas = Canvas(target.picture)
         for subject in target.subjects:
-            source = source_of(subject, sources)
             with canvas.sparing(subject.parts):
-                wear_texture(canvas, subject, source.picture[:3], source.main, asked.texture)
+                wear_texture(canvas, subject, Donor.of(source_of(subject, sources)), asked.texture)
         target = target.redrawn(canvas.picture)
     if asked.of_structure:
         shape = Transfer("shape", asked.structure)

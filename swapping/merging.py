@@ -10,8 +10,8 @@ from ..core.controls import Controls, choice
 from ..core.errors import FacewrightError
 from ..core.streams import Batch, mapped
 from ..editing.canvas import Canvas
-from ..editing.delighting import harsh_light
-from ..editing.tone import colourful, skin_colour
+from ..editing.delighting import evening
+from ..editing.tone import colourful
 from ..faces.fit import mean_head
 from ..faces.lips import lip_gap
 from ..faces.portrait import Portrait, Subject
@@ -19,6 +19,7 @@ from ..faces.regions import plain_skin, whole_face
 from ..renderers.colour import TOE, luminance, to_log
 from ..renderers.filters import blur, blur_within, resize, smoothstep
 from ..renderers.frames import Box, reframe
+from .donor import Donor
 from .identity import turned_away
 from .projection import bare_face, project
 from .texture import coarse_frame
@@ -83,13 +84,13 @@ def _mixed(picture: Tensor, subject: Subject, others: Sequence[Portrait]) -> tup
     span, size, own = subject.fitted.scale / frame.step, (frame.height, frame.width), box.of(canvas.colour)
     bare, plain = bare_face(subject, frame), plain_skin(landmarks, frame)
     # As the others are. In the mean, a harsh shadow would pass for gentle shading, and stay.
-    canvas.shade(frame, (-harsh_light(picture, subject, frame) * blur(bare, 0.03 * span)).exp())
+    canvas.shade(frame, (-evening(picture, subject).harsh_light(frame) * blur(bare, 0.03 * span)).exp())
     log = to_log(resize(own, size))
     shading, filling, known = torch.zeros_like(log), torch.zeros_like(own), torch.full_like(bare, 1e-4)
-    for other in others:
-        skin, usable = project(other.picture[:3], other.main, subject, box, frame)
+    for other in map(Donor.of, others):
+        skin, usable = project(other, subject, box, frame)
         ratio = blur_within(to_log(resize(skin, size)) - log, usable * bare * plain + 1e-6, 0.06 * span)
-        shading += luminance(ratio).lerp(ratio, colourful(skin_colour(other.picture[:3], other.main)))
+        shading += luminance(ratio).lerp(ratio, colourful(other.skin))
         filling += ((skin + TOE) * resize((-ratio).exp(), box.size) - TOE) * resize(usable, box.size)
         known += usable
     hidden = smoothstep(blur(1 - bare, 0.03 * span), 0.1, 0.5) * whole_face(landmarks, frame, 0.18)

@@ -5,7 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-from ..editing.delighting import harsh_light
 from ..editing.face_flow import face_flow
 from ..faces import landmarks as names
 from ..faces.head import rotation, units
@@ -19,17 +18,16 @@ from ..renderers.frames import Box, Frame, crop, pixel_grid
 from ..renderers.outlines import curve
 from ..renderers.resample import read
 from ..renderers.warp import squeeze
+from .donor import Donor
 
 
-def project(
-    source: Tensor, donor: Subject, subject: Subject, box: Box, coarse: Frame
-) -> tuple[Tensor, Tensor]:
+def project(source: Donor, subject: Subject, box: Box, coarse: Frame) -> tuple[Tensor, Tensor]:
     """The donor's face without its harsh light, on the subject's in `box`; and on `coarse`, its bare skin."""
-    new, twins = awake(subject), subject.head.twins()
+    donor, new, twins = source.subject, awake(subject), subject.head.twins()
     old, shrink = _within_skin(donor, subject), donor.fitted.scale / subject.fitted.scale
-    frame = Frame.covering(Box.around(old, source, 0.35 * donor.fitted.scale), max(shrink, 1))
-    view, small = crop(source, frame, "bicubic"), frame.resized(128)
-    gain = harsh_light(source, donor, small).neg_().exp_()
+    frame = Frame.covering(Box.around(old, source.picture, 0.35 * donor.fitted.scale), max(shrink, 1))
+    view, small = crop(source.picture, frame, "bicubic"), frame.resized(128)
+    gain = source.evening.harsh_light(small).neg_().exp_()
     view = view * resize(gain, view.shape[1:])
     # Its deepest shadows hold too little colour to be brightened.
     bare = bare_face(donor, small) * blur(smoothstep(luminance(gain), 1.75, 1.4), 1.5)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..editing.canvas import Canvas
-from ..editing.delighting import harsh_light
+from ..editing.delighting import evening
 from ..editing.tone import colourful, exposure, met, recolour_irises, recolour_skin, skin_colour, toning
 from ..faces.atlas import mirror_places
 from ..faces.creases import crease_gain, ironed, undone
@@ -18,6 +18,7 @@ from ..renderers.filters import blur, blur_within, grow, mean_within, resize, sm
 from ..renderers.frames import Box, Frame, crop, uncrop
 from ..renderers.guided import guided
 from ..renderers.resample import sample
+from .donor import Donor
 from .matching import Overlay, match_contrast, match_grain, match_light, smoothing
 from .projection import awake, project
 
@@ -30,17 +31,17 @@ def coarse_frame(box: Box, span: float) -> Frame:
     return fine.resized(min(round(fine.width * CELLS_PER_SPAN / span), fine.width))
 
 
-def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subject, amount: float) -> None:
-    own, theirs = skin_colour(canvas.colour, subject), skin_colour(source, donor)
-    dimming = (exposure(canvas.colour, subject, own) / exposure(source, donor, theirs)).min()
+def wear_texture(canvas: Canvas, subject: Subject, donor: Donor, amount: float) -> None:
+    own, theirs = skin_colour(canvas.colour, subject), donor.skin
+    dimming = (exposure(canvas.colour, subject, own) / donor.exposure).min()
     goal, in_colour = met(own, dimming * theirs, amount), colourful(own) * colourful(theirs)
     recolour_skin(canvas, subject, own, goal)
-    recolour_irises(canvas, subject, source, donor, amount * in_colour)
+    recolour_irises(canvas, subject, donor.iris, amount * in_colour)
 
     span = subject.fitted.scale
     box = Box.around(subject.face.landmarks[:, :2], canvas.picture, 0.22 * span)
     target, frame = box.of(canvas.colour), coarse_frame(box, span)
-    skin, usable = project(source, donor, subject, box, frame)
+    skin, usable = project(donor, subject, box, frame)
     _pluck_brows(canvas, subject, frame, usable, amount)
     if in_colour < 1:  # one photo is black and white, so colour can only be the target's
         tinted = luminance(skin) * (target + 0.01) / (luminance(target) + 0.01)
@@ -50,9 +51,10 @@ def wear_texture(canvas: Canvas, subject: Subject, source: Tensor, donor: Subjec
     # Colour is matched on a coarse copy, and the full-size skin then follows it.
     small = resize(skin, usable.shape[1:])
     overlay = _overlay(subject, frame, resize(target, usable.shape[1:]), usable)
-    light = _light(harsh_light(canvas.colour, subject, frame), overlay)
+    light = _light(evening(canvas.colour, subject).harsh_light(frame), overlay)
     overlay = replace(overlay, target=overlay.target / light)
-    toned = small * toning(small, theirs, goal) * on_skin(_creases(donor, subject, frame, small), small)
+    creases = _creases(donor.subject, subject, frame, small)
+    toned = small * toning(small, theirs, goal) * on_skin(creases, small)
     softened, detail = match_contrast(toned, overlay)
     gain = light * match_light(softened, overlay)
     skin = match_grain(_following(skin, small, softened * gain, detail), target, overlay, span).clamp_(0, 1)

@@ -91,7 +91,7 @@ def test_a_face_that_turns_to_the_light_brightens(woman, look):
 
 def test_a_hard_shadow_is_taken_off(woman):
     shaded = half_shaded(woman)
-    even = shaded * evening(shaded, woman.main, whole(shaded)).exp()
+    even = shaded * evening(shaded, woman.main).on(whole(shaded)).exp()
     assert cheeks(shaded, woman) < 0.55 and cheeks(even, woman) == pytest.approx(1, abs=0.2)
 
 
