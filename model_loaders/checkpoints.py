@@ -16,11 +16,12 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError
 from ..networks.models import Network
+from .old_torch import MAGIC, read_old
+from .records import names_code
 
 AGAIN = "Download it again from its source."
-LEGACY_MAGIC = bytes.fromhex("8a0a6cfc9c46f9206aa85019")  # torch's, after the pickle's protocol
 DEEPEST, MOST_ENTRIES = 8, 200_000  # a pickle's dictionaries can hold each other without end
-# What training leaves beside the weights. Each is read as an `_Inert`, so none of these is imported.
+# What training leaves beside the weights. A stand-in is read for each, so none of these is imported.
 BOOKKEEPING = (
     "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint",
     "pytorch_lightning.callbacks.early_stopping.EarlyStopping",
@@ -37,6 +38,7 @@ BOOKKEEPING = (
     "builtins.int",
     "builtins.list",
 )
+Entries = Iterator[tuple[str, Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +85,9 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if path.suffix != ".safetensors":  # that name promises that no pickle is read
         if start.startswith(b"PK\x03\x04"):
             _check_archive(path)
-            return _read_torch(path, mapped=True)
-        if start[2:].startswith(LEGACY_MAGIC):
-            return _read_torch(path, mapped=False)
+            return _read_torch(path, _zipped)
+        if start[2:].startswith(MAGIC):
+            return _read_torch(path, _old)
     if start[8:9] != b"{":
         raise FacewrightError(
             f"'{path}' is not a weights file, or has the wrong ending. "
@@ -131,22 +133,32 @@ def _check_archive(path: Path) -> None:
     if "data.pkl" not in members:
         raise FacewrightError(f"'{path}' is a zip archive, not a weights file. Unpack it first.")
     if "constants.pkl" in members:
-        raise _names_code(path, "TorchScript")
+        raise names_code(path, "TorchScript")
 
 
-def _read_torch(path: Path, mapped: bool) -> Checkpoint:
+def _zipped(path: Path) -> Entries:
     if torch.__version__ < "2.6":  # torch compares these as versions
         raise FacewrightError(
             f"'{path}' is a pickle, which PyTorch reads safely only from version 2.6 (CVE-2025-32434). "
             "Update PyTorch, or use a safetensors copy."
         )
+    with torch.serialization.safe_globals([(_Inert, name) for name in BOOKKEEPING]):
+        return _entries(torch.load(path, "cpu", weights_only=True, mmap=True), "", DEEPEST)
+
+
+def _old(path: Path) -> Entries:
+    file = read_old(path, BOOKKEEPING)
+    return ((key, file.resolved(value)) for key, value in _entries(file.content, "", DEEPEST))
+
+
+def _read_torch(path: Path, read: Callable[[Path], Entries]) -> Checkpoint:
     try:
-        with torch.serialization.safe_globals([(_Inert, name) for name in BOOKKEEPING]):
-            content = torch.load(path, "cpu", weights_only=True, mmap=mapped)
+        entries = list(islice(read(path), MOST_ENTRIES))
+    except FacewrightError:
+        raise
     except Exception as error:  # a broken pickle can raise anything
         named = isinstance(error, pickle.UnpicklingError) and re.search(r"GLOBAL (\S+)", str(error))
-        raise (_names_code(path, named[1]) if named else damaged(path)) from error
-    entries = list(islice(_entries(content, "", DEEPEST), MOST_ENTRIES))
+        raise (names_code(path, named[1]) if named else damaged(path)) from error
     tensors = {key.removeprefix("state_dict."): value for key, value in entries if _is_dense(value)}
     if not tensors:
         raise FacewrightError(f"'{path}' holds no named weights. Choose the model's checkpoint.")
@@ -154,14 +166,7 @@ def _read_torch(path: Path, mapped: bool) -> Checkpoint:
     return Checkpoint(path, tensors, options)
 
 
-def _names_code(path: Path, name: str) -> FacewrightError:
-    return FacewrightError(
-        f"'{path}' names code ({name}), and Facewright runs none from a weights file. "
-        "Use the official file, or a safetensors copy."
-    )
-
-
-def _entries(content: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _entries(content: Any, prefix: str, depth: int) -> Entries:
     if depth and isinstance(content, dict):
         for name, value in content.items():
             if isinstance(name, str):

@@ -1,10 +1,6 @@
-"""Reading the arrays in a pickled dictionary without running anything that it names.
-
-Each allowed name, NumPy's included, becomes a record of its arguments and state. Arrays are made from those.
-"""
+"""Reading the arrays in a pickled dictionary, from the records that stand for NumPy's objects."""
 
 import io
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +11,7 @@ from torch import Tensor
 
 from ..core.errors import FacewrightError
 from .checkpoints import Checkpoint, damaged, first_bytes
+from .records import Record, Unpickler
 
 ALLOWED = {
     "numpy.ndarray",
@@ -25,44 +22,16 @@ ALLOWED = {
         for name in ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
     ),
     "_codecs.encode",
-    "__builtin__.set",
     "builtins.set",
     "chumpy.ch.Ch",
     "scipy.sparse.csc.csc_matrix",
     "scipy.sparse._csc.csc_matrix",
     # DECA's landmark file also holds torch tensors, which are passed over.
-    "collections.OrderedDict",
     "torch._utils._rebuild_tensor_v2",
     "torch.storage._load_from_bytes",
 }
 NUMBERS = {"f4", "f8", "i2", "i4", "i8", "u2", "u4", "u8"}
 LARGEST_SPARSE = 1 << 22  # entries, once dense
-
-
-class _Record:
-    name = ""
-    arguments: tuple[Any, ...] = ()
-    state: Any = None
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, path: Path) -> None:
-        super().__init__(file, encoding="latin1")  # Python 2 wrote the arrays' bytes as strings
-        self.path = path
-
-    def find_class(self, module: str, name: str) -> type:
-        if f"{module}.{name}" not in ALLOWED:
-            raise FacewrightError(
-                f"'{self.path}' names code ({module}.{name}), and Facewright runs none from a model file. "
-                "Use the official file."
-            )
-        return type(name, (_Record,), {"name": name})
 
 
 def read_pickle(path: Path) -> Checkpoint:
@@ -76,7 +45,7 @@ def read_pickle(path: Path) -> Checkpoint:
             npy.read_magic(file)
             if not npy.read_array_header_1_0(file)[2].hasobject:
                 raise _other_kind(path)
-        content = _Unpickler(file, path).load()
+        content = Unpickler(file, path, ALLOWED).load()
         content = content.state[-1][0] if wrapped else content  # an array of one object
         if not isinstance(content, dict):
             raise _other_kind(path)
@@ -102,21 +71,21 @@ def _tensor(array: np.ndarray) -> Tensor:
 def _array(value: Any) -> np.ndarray | None:
     """None for anything but an array of numbers."""
     match value:
-        case _Record(name="Ch"):
+        case Record(name="Ch"):
             return _array(value.state["x"])
-        case _Record(name="csc_matrix"):
+        case Record(name="csc_matrix"):
             return _dense(value.state)
-        case _Record(name="_reconstruct", state=(_, shape, dtype, by_column, data)):
+        case Record(name="_reconstruct", state=(_, shape, dtype, by_column, data)):
             return _from_bytes(data, dtype, shape, by_column)
-        case _Record(name="_frombuffer", arguments=(data, dtype, shape, order)):
+        case Record(name="_frombuffer", arguments=(data, dtype, shape, order)):
             return _from_bytes(data, dtype, shape, order == "F")
     return None
 
 
-def _from_bytes(data: Any, dtype: _Record, shape: tuple[int, ...], by_column: bool) -> np.ndarray | None:
+def _from_bytes(data: Any, dtype: Record, shape: tuple[int, ...], by_column: bool) -> np.ndarray | None:
     if dtype.arguments[0] not in NUMBERS:
         return None
-    data = data.arguments[0] if isinstance(data, _Record) else data  # as Python 3 writes bytes for Python 2
+    data = data.arguments[0] if isinstance(data, Record) else data  # as Python 3 writes bytes for Python 2
     data = data.encode("latin1") if isinstance(data, str) else data
     values = np.frombuffer(data, (">" if dtype.state[1] == ">" else "<") + dtype.arguments[0])
     return values.reshape(shape, order="F" if by_column else "C")

@@ -65,6 +65,20 @@ def test_nested_dictionaries_give_dotted_keys_and_the_rest_is_dropped(path):
     assert set(read_checkpoint(path).tensors) == {"a.b.c", "d"}
 
 
+@pytest.mark.parametrize("options", [{}, LEGACY], ids=["zip", "legacy"])
+def test_views_parameters_and_every_dtype_come_back(options, path):
+    whole = torch.arange(24.0).view(4, 6)
+    kinds = ["float64", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8", "bool"]
+    saved = {kind: whole.to(getattr(torch, kind)) for kind in kinds}
+    saved |= {"view": whole[1:, ::2].T, "one": whole[2, 3], "none": torch.ones(0), "own": nn.Parameter(whole)}
+    torch.save(
+        saved | {"opts": {"size": whole.shape, "device": whole.device, "type": "e4e"}}, path, **options
+    )
+    read = read_checkpoint(path)
+    torch.testing.assert_close(dict(read.tensors), saved, rtol=0, atol=0)
+    assert read.metadata == {"opts.type": "e4e"}
+
+
 def test_dictionaries_that_hold_themselves_come_to_an_end(path):
     content = {"weight": torch.ones(1)}
     content.update(dict.fromkeys("abcdefghijklmnop", content))
