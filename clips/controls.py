@@ -15,6 +15,6 @@ class Sequencing(Controls):
     )
     unusable: str = choice(
         ("skip", "stop"),
-        "What to do where no face can be used: pass the frame on unchanged and say so, or stop the run.",
+        "For a frame of a batch with no usable face: pass it on unchanged and say so, or stop the run.",
         advanced=True,
     )

@@ -79,7 +79,8 @@ class Timeline:
         for name, each in steps.items():
             if len(each) not in (1, count):
                 raise FacewrightError(
-                    f"{name} has {len(each)} values for {count} frames. Give one for each, or one for all."
+                    f"{name} has {len(each)} values for {count} frames. Give one for each, or one for all. "
+                    "A Keyframes node gives one for each frame of its `clip`."
                 )
 
         def frame(item: Item, index: int) -> tuple[Item, Values]:

@@ -58,14 +58,14 @@ def modelled(portraits: Iterable[Portrait]) -> Tensor:
 def numbered(found: Detection) -> Image.Image:
     """Each face with the number by which `faces` knows it. Those that were chosen are green."""
     preview, frame = to_pil(overview(found.picture)), _whole(found.picture)
-    pen, font = ImageDraw.Draw(preview), ImageFont.load_default(max(preview.size) / 24)
+    pen, radius = ImageDraw.Draw(preview), max(preview.size) / max(24, 3 * len(found.everyone))
+    font = ImageFont.load_default(1.6 * radius)
     for number, face in enumerate(found.everyone):
         colour = CHOSEN if any(face.centre.equal(each.centre) for each in found.faces) else OTHER
         outline = frame.from_picture(face.landmarks[OVAL, :2])
-        pen.polygon(outline.flatten().tolist(), outline=colour, width=2)
-        place = (
-            float(outline[:, 0].mean()),
-            min(float(outline[:, 1].max()) + 2, preview.height - font.getbbox("0")[3]),
-        )
-        pen.text(place, str(number), colour, font, anchor="ma", stroke_width=2, stroke_fill="black")
+        pen.polygon(outline.flatten().tolist(), outline=colour, width=3)
+        below = min(float(outline[:, 1].max()) + radius, preview.height - radius)
+        place = float(outline[:, 0].mean()), below
+        pen.circle(place, radius, colour)
+        pen.text(place, str(number), "black", font, anchor="mm", stroke_width=1)
     return preview

@@ -24,7 +24,7 @@ class Restyling(Controls):
     attributes: str | Mapping[str, float] = text(
         "",
         'Attributes to add, from -1 to 1, such as "age=0.3, beard=0.4". 0.3 is a plain change. The starter '
-        "has age, glasses and beard; the official classifier has young, eyeglasses, wavy_hair and 37 more.",
+        "has age, and a faint beard; the official classifier has young, eyeglasses, wavy_hair and 37 more.",
     )
 
     def __post_init__(self) -> None:

@@ -85,7 +85,7 @@ class CropFace(io.ComfyNode):
             display_name="Crop Face",
             category=CATEGORY,
             description="Cuts out each face, upright and square, for any other model to work on.",
-            search_aliases=["align face"],
+            search_aliases=["align face", "face restore"],
             inputs=[faces_input(), *widgets(Cropping)],
             outputs=[
                 io.Image.Output("crops", tooltip="A batch with one picture for each face."),

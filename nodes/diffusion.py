@@ -83,7 +83,7 @@ class EditAttributes(io.ComfyNode):
             display_name="Edit Attributes",
             category=CATEGORY,
             description="Moves a face's semantic code along named directions, such as age or beard.",
-            search_aliases=["age face", "add beard", "add glasses"],
+            search_aliases=["age face", "add beard"],
             inputs=[
                 SEMANTICS.Input("semantics", tooltip="From Semantic Encode."),
                 ATTRIBUTES.Input("directions", tooltip="From Load Attributes or Fit Attributes."),

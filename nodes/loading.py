@@ -24,11 +24,8 @@ class Loader(io.ComfyNode):
 
     @classmethod
     def schema(cls, name: str, title: str, description: str, output: io.Output) -> io.Schema:
-        file = io.Combo.Input(
-            "file",
-            options=cls._choices(),
-            tooltip="From models/facewright. An official model that is missing says where to get it.",
-        )
+        missing = "" if cls.KIND in ONLY_OURS else " An official model that is missing says where to get it."
+        file = io.Combo.Input("file", options=cls._choices(), tooltip=f"From models/facewright.{missing}")
         about = "Use this instead: owner/repo/file.safetensors on the Hugging Face Hub. It is fetched once."
         return io.Schema(
             node_id=f"FacewrightLoad{name}",

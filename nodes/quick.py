@@ -30,7 +30,7 @@ class EditFace(io.ComfyNode):
             display_name="Edit Face",
             category="Facewright",
             description="Changes the pose, expression, light and shape of a face, at the photo's own size.",
-            search_aliases=["expression editor", "relight portrait", "rotate head"],
+            search_aliases=["expression editor", "relight portrait", "rotate head", "smile", "liveportrait"],
             inputs=[
                 io.Image.Input("image", tooltip="The picture or batch to edit."),
                 io.Image.Input(
@@ -62,7 +62,7 @@ class SwapFace(io.ComfyNode):
             display_name="Swap Face",
             category="Facewright",
             description="Puts the source's face on the target, who keeps pose, expression, light and hair.",
-            search_aliases=["face swap", "replace face"],
+            search_aliases=["face swap", "replace face", "reactor"],
             inputs=[
                 io.Image.Input("source", tooltip="Whose face to use. For several, see pairing."),
                 io.Image.Input("target", tooltip="The picture or batch that receives it."),

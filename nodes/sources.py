@@ -43,7 +43,9 @@ class LoadFace(Loader):
     @classmethod
     def define_schema(cls) -> io.Schema:
         output = HEADS.Output("source", tooltip="For Transfer Identity, or an Embed node.")
-        return cls.schema("Face", "Face", "Loads what Save Face wrote.", output)
+        return cls.schema(
+            "Face", "Face", "Loads what Save Face wrote, as a source for Transfer Identity.", output
+        )
 
     @classmethod
     def execute(cls, file: str, hub: str = "") -> io.NodeOutput:

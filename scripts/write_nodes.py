@@ -13,6 +13,10 @@ OPENING = """# Nodes
 
 Each name leads to the node's inputs and outputs. ComfyUI shows the same page when you select the node and
 press its info button. To find one there, double-click the canvas and type its name, or `facewright`."""
+PADS = {  # by a slider that each moves
+    "yaw": "Drag the head to turn it, with Shift to tilt it. A double click resets it.",
+    "light_azimuth": "Drag the lamp to move it. A double click switches it off.",
+}
 
 
 def _values(kind: Any, options: Json) -> str:
@@ -47,7 +51,8 @@ def help_page(definition: Json) -> str:
         "Outputs": [f"- **{name}**: {about}" for name, about in outputs],
     }
     listed = ("\n".join([f"## {title}", *items]) for title, items in sections.items() if items)
-    return "\n\n".join([f"# {definition['display_name']}", definition["description"], *listed]) + "\n"
+    about = [definition["description"], *(how for name, how in PADS.items() if name in defaults)]
+    return "\n\n".join([f"# {definition['display_name']}", *about, *listed]) + "\n"
 
 
 def pages(definitions: Json) -> dict[Path, str]:

@@ -26,6 +26,7 @@ WORKFLOWS: dict[str, Callable[[Graph], None]] = {
     "Edit a group photo": photo.group_photo,
     "Swap in a clip": photo.clip,
     "Animate a still": photo.animation,
+    "Drive a still with a clip": photo.driving,
     "DisControlFace stage by stage": diffusion.stage_by_stage,
     "Edit attributes": diffusion.attributes,
     "Mix two people": diffusion.mixing,

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import pytest
 import write_workflows
-from comfyui_host import ROOT, serve, to_prompt, widget_defaults
+from comfyui_host import ROOT, Refused, serve, to_prompt, widget_defaults
 from frontend import chromium, opened
+from playwright.sync_api import expect
 
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not chromium(), reason="Chromium is not installed")]
 
@@ -145,3 +146,39 @@ def test_the_info_button_shows_a_nodes_page(frontend):
     frontend.page.evaluate(f"app.canvas.selectNode({NODES}.find((n) => n.type === 'FacewrightEditLight'))")
     frontend.page.get_by_test_id("info-button").click()
     assert "light_azimuth" in frontend.page.locator("li", has_text="-120 to 120; default 0").inner_text()
+
+
+def test_a_template_opens_large_enough_to_read_and_a_saved_view_is_kept(frontend):
+    workflow = stored("ControlFace stage by stage")
+    frontend.page.evaluate(
+        "(graph) => app.loadGraphData(graph, true, true, 'a', {openSource: 'template'})", workflow
+    )
+    expect(frontend.page.get_by_text("The paper's stages").first).to_be_in_viewport()
+    assert not frontend.page.evaluate("app.canvas.low_quality")
+    workflow["extra"]["ds"] = {"scale": 0.3, "offset": [0, 0]}
+    frontend.load(workflow)
+    assert frontend.page.evaluate("app.canvas.ds.scale") == 0.3
+
+
+def test_the_wheel_and_the_menu_work_over_a_pad_and_a_node_folds_back(frontend):
+    frontend.load(stored("Quick edit"))
+    height = f"{NODES}.find((node) => node.type === 'FacewrightEditFace').size[1]"
+    head, heights = pad(frontend, "head"), [frontend.page.evaluate(height)]
+    for choice in ("Show Advanced", "Hide Advanced"):
+        head.click(button="right")
+        frontend.page.get_by_role("menuitem", name=choice).click()
+        heights.append(frontend.page.evaluate(height))
+    assert heights[0] == heights[2] < heights[1]
+    scale = frontend.page.evaluate("app.canvas.ds.scale")
+    head.hover()
+    frontend.page.mouse.wheel(0, -120)
+    frontend.page.wait_for_function("(old) => app.canvas.ds.scale > old", arg=scale)
+
+
+def test_an_error_is_shown_with_its_remedy(frontend):
+    frontend.load(stored("Quick edit"))
+    edit = f"{NODES}.find((node) => node.type === 'FacewrightEditFace')"
+    frontend.page.evaluate(f"{edit}.widgets.find((widget) => widget.name === 'faces').value = '7'")
+    with pytest.raises(Refused) as refusal:
+        frontend.run()
+    expect(frontend.page.locator(".p-toast-detail")).to_have_text(str(refusal.value).strip())

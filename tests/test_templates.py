@@ -36,11 +36,11 @@ from facewright.swapping.identity import Identity
 pytestmark = pytest.mark.comfyui
 
 WOMAN, MAN, SMILE = SAMPLES.values()
-CLIPS = {"Swap in a clip": 32, "Animate a still": 25}  # frames
+CLIPS = {"Swap in a clip": 32, "Animate a still": 25, "Drive a still with a clip": 32}  # frames
 TRAININGS = ("Personalise", "Train DisControlFace", "Train ControlFace")
 # What each workflow saves, in the API's terms.
 PICTURES = {
-    "Quick edit": lambda: [facewright.edit(WOMAN, yaw=15, smile=0.9)],
+    "Quick edit": lambda: [facewright.edit(WOMAN, yaw=15, smile=0.6)],
     "Edit stage by stage": lambda: [
         facewright.edit(MAN, yaw=-10, smile=0.4, brows=0.3, light_azimuth=-30, light_strength=0.5, jaw=0.3)
     ],

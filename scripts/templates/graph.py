@@ -108,4 +108,5 @@ class Graph:
 
     def workflow(self) -> Json:
         counts = {"last_node_id": len(self.nodes), "last_link_id": len(self.links)}
-        return counts | {"nodes": self.nodes, "links": self.links, "groups": self.groups, "version": 0.4}
+        parts = {"nodes": self.nodes, "links": self.links, "groups": self.groups}
+        return counts | parts | {"extra": {"facewright_template": True}, "version": 0.4}  # see templates.js

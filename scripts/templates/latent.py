@@ -62,7 +62,7 @@ def stage_by_stage(graph: Graph) -> None:
 
 
 def two_sources(graph: Graph) -> None:
-    note = "The first face gives its structure, and the second its texture."
+    note = "The first face gives its structure, and the second its texture, on 64 px starter weights."
     latent_graph(graph, "two-sources", note, source=WHOLE[:3], texture_source=("smile", "Albedo"))
 
 

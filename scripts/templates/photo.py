@@ -13,7 +13,7 @@ def quick_edit(graph: Graph) -> None:
     )
     (photo,) = samples(graph, note, portrait="woman")
     with graph.group("Edit", BLUE):
-        edited = graph.add("FacewrightEditFace", width=400, image=photo, yaw=15, smile=0.9)
+        edited = graph.add("FacewrightEditFace", width=400, image=photo, yaw=15, smile=0.6)
     result(graph, edited, "edit")
 
 
@@ -111,10 +111,7 @@ def clip(graph: Graph) -> None:
 
 
 def animation(graph: Graph) -> None:
-    note = (
-        "Each *Keyframes* node drives a slider, as *frame:value*. End them all on the same frame. "
-        "To follow a video instead, wire its frames to **like** on *Edit Face*."
-    )
+    note = "Each *Keyframes* node drives a slider, as *frame:value*. End them all on the same frame."
     (photo,) = samples(graph, note, portrait="man")
     curves = {"yaw": "0:0, 8:12, 16:12, 24:0", "smile": "0:0, 12:0.6, 24:0", "blink": "2:0, 4:1, 7:0, 24:0"}
     with graph.group("Keyframes", BLUE):
@@ -125,3 +122,11 @@ def animation(graph: Graph) -> None:
     with graph.group("Edit", BLUE):
         frames = graph.add("FacewrightEditFace", width=400, image=photo, hold_gaze=1, **keys)
     filmed(graph, frames, "animation")
+
+
+def driving(graph: Graph) -> None:
+    note = "The portrait follows the clip's pose and expression. **amount** scales the motion."
+    photo, frames = samples(graph, note, portrait="man", driving_clip="clip")
+    with graph.group("Edit", BLUE):
+        driven = graph.add("FacewrightEditFace", width=400, image=photo, like=frames, take_pose=True)
+    filmed(graph, driven, "driven", fps=(frames[0], 1), audio=(frames[0], 2))
