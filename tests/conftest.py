@@ -1,5 +1,7 @@
 """Models and portraits for every test. The portraits are in the public domain."""
 
+import os
+
 import pytest
 from matplotlib import cbook
 from PIL import Image
@@ -11,6 +13,9 @@ from facewright.media.pictures import read_picture, to_tensor
 from facewright.media.samples import SAMPLES
 from facewright.model_loaders.assets import load_models
 from facewright.model_loaders.tracker import fetch_tracker, tracker_folders
+
+# Many tests hand CPU tensors to networks, which a GPU would take away. CUDA reads this when first used.
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 
 
 @pytest.fixture(scope="session")

@@ -172,7 +172,7 @@ def test_errors_name_the_remedy(server, end, words):
 def test_in_half_precision_with_deca(tmp_path, tracker_files, models, woman):
     """ComfyUI casts the networks. The starter, trained on the built-in head, runs from DECA's estimate."""
     path = save_stand_in(models.head, stock(tmp_path, tracker_files) / "models" / "facewright")
-    estimator, stored = load_estimator(path), torch.load(path, weights_only=True)
+    estimator, stored = load_estimator(path), torch.load(path, weights_only=False)  # our own file
     answer(estimator, woman.main.fitted, woman.main.face.landmarks, LIGHT)
     torch.save(stored | {"E_flame": estimator.network.coarse.state_dict()}, tmp_path / "answering.tar")
     (tmp_path / "answering.tar").replace(path)
