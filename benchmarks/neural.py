@@ -35,6 +35,11 @@ def _stand_in(network: nn.Module) -> Any:
     return network.eval().to(DEVICE)
 
 
+def _as_loaded(network: nn.Module) -> Any:
+    """A copy in the layout that the loaders and the training loop give."""
+    return copy.deepcopy(network).to(memory_format=torch.channels_last)
+
+
 def _timed(call: Callable[[], Tensor], runs: int) -> tuple[float, Tensor]:
     results: list[Tensor] = []
     timed = [lambda: results.append(call().float().cpu())] * runs
@@ -58,6 +63,7 @@ def _sampling(faces: int) -> None:
     snapshots, masked = torch.randn(6, 256, 256), torch.randn(STEPS, 1, 3, 256, 256)
     times = tuple(ddim.timesteps(STEPS))
     order = Order(torch.randn(3, 256, 256), times, masked, torch.zeros(1, FFHQ256.code), snapshots, 1.0)
+    ours = _as_loaded(network), _as_loaded(steering)
     control = steering.reading(snapshots[None].to(DEVICE))
 
     def denoiser(x: Tensor, t: int) -> Tensor:
@@ -69,7 +75,7 @@ def _sampling(faces: int) -> None:
 
     _against_plain(
         f"Masked DDIM with Face-ControlNet, {STEPS} steps, faces: {faces}",
-        lambda dtype: walked([order] * faces, network.to(dtype), steering.to(dtype), Host()),
+        lambda dtype: walked([order] * faces, ours[0].to(dtype), ours[1].to(dtype), Host()),
         plain,
         3 if GPU else 1,
     )
@@ -79,17 +85,17 @@ def _sampling(faces: int) -> None:
 def _inverting() -> None:
     network, face = _stand_in(E4E(E4EConfig())), torch.randn(1, 3, 256, 256, device=DEVICE)
 
-    def redrawn(dtype: torch.dtype = torch.float32) -> Tensor:
-        return network.to(dtype).decoder(network.invert(face.to(dtype)))
+    def redrawn(e4e: E4E, dtype: torch.dtype = torch.float32) -> Tensor:
+        return e4e.to(dtype).decoder(e4e.invert(face.to(dtype)))
 
-    _against_plain("e4e and StyleGAN2-1024", redrawn, redrawn, 4)
+    ours = partial(redrawn, _as_loaded(network))
+    _against_plain("e4e and StyleGAN2-1024", ours, partial(redrawn, network), 4)
 
 
 def _training() -> None:
-    """In the layout that the training loop gives its networks, against torch's default."""
     batch = {name: torch.randn(32, 3, 64, 64, device=DEVICE) for name in ("clean", "noise", "seen", "weight")}
     batch["t"], plain = torch.randint(ddim.T, (32,), device=DEVICE), Denoising(_stand_in(DiffAE(STARTER)))
-    ours = copy.deepcopy(plain).to(memory_format=torch.channels_last)
+    ours = _as_loaded(plain)
 
     def step(objective: nn.Module, dtype: torch.dtype = torch.float32) -> Tensor:
         with torch.autocast(DEVICE, torch.bfloat16, enabled=dtype != torch.float32):

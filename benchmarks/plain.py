@@ -1,14 +1,13 @@
-"""The networks run plainly, as baselines: every convolution direct, in float32."""
+"""The networks run plainly, as baselines: as their authors do, in float32."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from facewright.networks import equalised, generator, winograd
+from facewright.networks import equalised, generator
 
 
 def _blurred(blur: equalised.Blur, x: Tensor) -> Tensor:
@@ -40,7 +39,6 @@ def _styled(layer: generator.Styled, x: Tensor, w: Tensor, noise: Tensor) -> Ten
 @contextmanager
 def plainly() -> Iterator[None]:
     with (
-        patch.object(winograd, "CHANNELS", torch.inf),
         patch.object(generator.Modulated, "forward", _grouped),
         patch.object(generator.Styled, "forward", _styled),
     ):

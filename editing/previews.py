@@ -10,10 +10,11 @@ from torch import Tensor
 from ..faces.landmarks import OVAL
 from ..faces.portrait import Detection, Portrait
 from ..media.pictures import to_pil
+from ..renderers.filters import resize
 from ..renderers.frames import Box, Frame, crop
 from .snapshots import draw_head
 
-SIDE, CLOSE, CHOSEN, OTHER = 768, 288, "#30e060", "#e0e0e0"
+SIDE, CLOSE, CHOSEN, OTHER = 512, 240, "#30e060", "#e0e0e0"
 HEAD = 1.9  # eye spans from a head's middle
 
 
@@ -28,7 +29,9 @@ def _whole(picture: Tensor) -> Frame:
 
 
 def overview(picture: Tensor) -> Tensor:
-    return crop(picture[:3].float(), _whole(picture))
+    frame = _whole(picture)
+    skip = max(int(frame.step / 2), 1)  # two pixels to each cell are enough to average
+    return resize(picture[:3, ::skip, ::skip].float(), (frame.height, frame.width))
 
 
 def _close(portraits: Iterable[Portrait]) -> tuple[Portrait, Frame]:
@@ -63,7 +66,7 @@ def numbered(found: Detection) -> Image.Image:
     for number, face in enumerate(found.everyone):
         colour = CHOSEN if any(face.centre.equal(each.centre) for each in found.faces) else OTHER
         outline = frame.from_picture(face.landmarks[OVAL, :2])
-        pen.polygon(outline.flatten().tolist(), outline=colour, width=3)
+        pen.polygon(outline.flatten().tolist(), outline=colour, width=2)
         below = min(float(outline[:, 1].max()) + radius, preview.height - radius)
         place = float(outline[:, 0].mean()), below
         pen.circle(place, radius, colour)

@@ -6,8 +6,6 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
-from .winograd import Conv3
-
 Conditions = tuple[Tensor, Tensor]  # the time embedding and the semantic code
 Resize = Callable[[Tensor], Tensor]
 
@@ -34,7 +32,7 @@ class Residual(nn.Module):
         super().__init__()
         self.resize = resize or (lambda x: x)
         self.in_layers = nn.Sequential(
-            nn.GroupNorm(groups, before), nn.SiLU(inplace=True), Conv3(before, after)
+            nn.GroupNorm(groups, before), nn.SiLU(inplace=True), nn.Conv2d(before, after, 3, padding=1)
         )
         self.skip_connection = nn.Identity() if before == after else nn.Conv2d(before, after, 1)
 
@@ -58,7 +56,7 @@ class Steered(Residual):
         super().__init__(before, after, groups, resize)
         self.emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, 2 * after))
         self.cond_emb_layers = nn.Sequential(nn.SiLU(), nn.Linear(code, after))
-        last = zeroed(Conv3(after, after))
+        last = zeroed(nn.Conv2d(after, after, 3, padding=1))
         self.out_layers = nn.Sequential(
             nn.GroupNorm(groups, after), nn.SiLU(inplace=True), nn.Dropout(dropout), last
         )

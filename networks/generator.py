@@ -9,10 +9,8 @@ from torch import Tensor, nn
 
 from .bounds import check_config, within
 from .equalised import EPSILON, SMALLEST, Activation, Blur, Conv, Enlarge, Linear, equalised, first_weights
-from .winograd import CHANNELS, conv3
 
 CANVAS = 2 * SMALLEST
-LARGE = 256  # a side from which narrow layers are quicker with their channels last
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,8 @@ class Modulated(nn.Module):
 
     def _convolved(self, x: Tensor, weight: Tensor) -> Tensor:
         if self.blur is None:
-            return conv3(x, weight) if weight.shape[-1] == 3 else F.conv2d(x, weight)
-        if len(weight) <= CHANNELS and x.shape[-1] >= LARGE:
-            x = x.contiguous(memory_format=torch.channels_last)
+            return F.conv2d(x, weight, padding=weight.shape[-1] // 2)
+        x = x.contiguous(memory_format=torch.channels_last)
         return self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
 
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from .winograd import Conv3
-
 EXPANSION = 4
 
 
@@ -29,8 +27,6 @@ class ResNetConfig:
 
 def conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
     """Without a bias, and padded so that only the stride changes the size."""
-    if (kernel, stride) == (3, 1):
-        return Conv3(inputs, outputs, bias=False)
     return nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
 
 
