@@ -14,7 +14,7 @@ from ..renderers.filters import resize
 from ..renderers.frames import Box, Frame, crop
 from .snapshots import draw_head
 
-SIDE, CLOSE, CHOSEN, OTHER = 512, 240, "#30e060", "#e0e0e0"
+SIDE, CLOSE, CHOSEN, OTHER = 512, 256, "#30e060", "#e0e0e0"
 HEAD = 1.9  # eye spans from a head's middle
 
 
