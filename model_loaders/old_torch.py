@@ -1,4 +1,4 @@
-"""PyTorch's format from before 1.6, which most official files have. PyTorch 2.16 reads it only unsafely.
+"""PyTorch's format from before 1.6, which several official files have. PyTorch 2.16 reads it only unsafely.
 
 It is five pickles (a magic number, a version, the system, the content and its storages' keys), then each
 storage as a length and bytes.
