@@ -17,11 +17,11 @@ from torch import Tensor
 from ..core.errors import FacewrightError
 from ..networks.models import Network
 from .old_torch import MAGIC, read_old
-from .records import names_code
+from .records import Record, names_code
 
 AGAIN = "Download it again from its source."
 DEEPEST, MOST_ENTRIES = 8, 200_000  # a pickle's dictionaries can hold each other without end
-# What training leaves beside the weights. A stand-in is read for each, so none of these is imported.
+# What training leaves beside the weights. Each is read as a `Record`, so none of these is imported.
 BOOKKEEPING = (
     "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint",
     "pytorch_lightning.callbacks.early_stopping.EarlyStopping",
@@ -69,14 +69,6 @@ class Checkpoint:
         return FacewrightError(
             f"'{self.path}' does not fit this model: {cause}. Check that it is the right file and version."
         )
-
-
-class _Inert:
-    def __init__(self, *arguments: object) -> None:
-        """It takes any arguments, and keeps none."""
-
-    def __setstate__(self, state: object) -> None:
-        """Nor any state."""
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -142,7 +134,7 @@ def _zipped(path: Path) -> Entries:
             f"'{path}' is a pickle, which PyTorch reads safely only from version 2.6 (CVE-2025-32434). "
             "Update PyTorch, or use a safetensors copy."
         )
-    with torch.serialization.safe_globals([(_Inert, name) for name in BOOKKEEPING]):
+    with torch.serialization.safe_globals([(Record, name) for name in BOOKKEEPING]):
         return _entries(torch.load(path, "cpu", weights_only=True, mmap=True), "", DEEPEST)
 
 

@@ -64,7 +64,8 @@ def read_old(path: Path, bookkeeping: Collection[str]) -> OldFile:
 
     with path.open("rb") as file:
         *_, content, keys = (Reader(file, path, {*ALLOWED, *bookkeeping}).load() for _ in range(5))
-        return OldFile(content, {key: _storage(file, dtypes[key], path.stat().st_size) for key in keys})
+        end = path.stat().st_size
+        return OldFile(content, {key: _storage(file, dtypes[key], end) for key in keys})
 
 
 def _storage(file: IO[bytes], dtype: torch.dtype, end: int) -> Tensor:

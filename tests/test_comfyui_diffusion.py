@@ -16,6 +16,7 @@ from test_train_command import shots
 
 import facewright
 from facewright.media.samples import SAMPLES
+from facewright.model_loaders.checkpoints import read_checkpoint
 from facewright.model_loaders.deca import load_estimator
 
 pytestmark = pytest.mark.comfyui
@@ -172,9 +173,9 @@ def test_errors_name_the_remedy(server, end, words):
 def test_in_half_precision_with_deca(tmp_path, tracker_files, models, woman):
     """ComfyUI casts the networks. The starter, trained on the built-in head, runs from DECA's estimate."""
     path = save_stand_in(models.head, stock(tmp_path, tracker_files) / "models" / "facewright")
-    estimator, stored = load_estimator(path), torch.load(path, weights_only=False)  # our own file
+    estimator, stored = load_estimator(path), dict(read_checkpoint(path).tensors)
     answer(estimator, woman.main.fitted, woman.main.face.landmarks, LIGHT)
-    torch.save(stored | {"E_flame": estimator.network.coarse.state_dict()}, tmp_path / "answering.tar")
+    torch.save(stored | estimator.network.coarse.state_dict(prefix="E_flame."), tmp_path / "answering.tar")
     (tmp_path / "answering.tar").replace(path)
     flame = node(
         "Estimate", faces=node("FindFaces", image=WOMAN), estimator=node("LoadEstimator", file="deca")
