@@ -21,6 +21,7 @@ from ..core.host import Host
 
 SCHEME = "hf:"
 LARGEST = 2_000_000_000  # bytes; a backbone of the official size has 674 MB
+LONGEST_WAIT = 300  # seconds; a timeout that is set to mean "never" overflows in the socket
 # No part starts with a dot or holds a separator of any system, so each is safe as a folder's name.
 NAME, _PART = r"\w[\w.-]*", r"\w[\w .,=+()-]*"
 REFERENCE = re.compile(rf"{SCHEME}({NAME}/{NAME})/((?:{_PART}/)*{_PART})(?:@({NAME}(?:/{NAME})*))?")
@@ -71,7 +72,7 @@ def download(
     """`path` appears only when the file is whole, and has that hash or else is safetensors."""
     with asking(CAUSES, source.failure):
         url, headers = hf_hub_url(source.repo, source.file, revision=source.revision), build_hf_headers()
-        size = get_hf_file_metadata(url).size
+        size = get_hf_file_metadata(url, timeout=min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)).size
     if not size or size < 0:
         raise source.failure("the Hub gave no size for it. Check the path, or download it by hand")
     if size > largest:

@@ -203,6 +203,11 @@ def test_a_hub_file_is_fetched_once_with_progress_and_without_telemetry(folders,
     assert not constants.HF_HUB_DISABLE_TELEMETRY
 
 
+def test_a_timeout_that_means_never(folders, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**12)
+    assert find(SHARED, folders).is_file()
+
+
 def test_revisions_are_kept_apart(folders, hub):
     assert find(SHARED, folders) != find(f"{SHARED}@refs/pr/1", folders)
     assert hub.requests[-1][1] == "/maker/faces/resolve/refs%2Fpr%2F1/sets/old%20age.safetensors"
